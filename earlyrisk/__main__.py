@@ -1,0 +1,3 @@
+from earlyrisk.cli.app import main
+
+main()

@@ -1,0 +1,48 @@
+"""The `earlyrisk` program: finds the commands and turns errors into messages."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from earlyrisk.cli import commands
+from earlyrisk.errors import InputError, ServiceError
+
+app = typer.Typer(
+    help="Watch streams of posts for early signs of risk, and score the alerts as eRisk does.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so post text
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app(prog_name="earlyrisk")
+    except Exception as error:
+        status, message = _explain(error)
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(status)
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    """Return the exit status and message of an expected error; raise any other again."""
+    if isinstance(error, InputError):
+        return 2, str(error)
+    if isinstance(error, OSError) and error.filename:
+        return 2, f"{error.filename}: {error.strerror}"
+    if isinstance(error, ServiceError):
+        return 1, str(error)
+
+    from sqlalchemy.exc import DBAPIError, OperationalError
+
+    if isinstance(error, DBAPIError):
+        cause = str(error.orig).strip().splitlines()[0]
+        return (1 if isinstance(error, OperationalError) else 2), f"the database (--db) says: {cause}"
+    raise error

@@ -1,0 +1,1 @@
+"""The ledger: tables, the commit and queries."""

@@ -1,0 +1,57 @@
+"""Many rows in one statement, without SQLAlchemy's cost for each row."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+from sqlalchemy import Connection, LargeBinary, Select, Table, column, func, select
+from sqlalchemy.dialects import postgresql
+
+Conflict = Literal["fail", "skip", "update"]
+
+
+def insert(
+    connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], on_conflict: Conflict = "fail"
+) -> int:
+    """Insert tuples that follow the table's columns, in order. Return how many were written."""
+    if not rows:
+        return 0
+    if connection.dialect.name == "sqlite":
+        return connection.exec_driver_sql(_statement(table, on_conflict, True), list(rows)).rowcount
+    record = _record(table)
+    payload = msgspec.json.encode([record(*row) for row in rows]).decode()
+    return connection.exec_driver_sql(_statement(table, on_conflict, False), (payload,)).rowcount
+
+
+def strings(connection: Connection, values: Sequence[str]) -> Select[Any]:
+    """Return a subquery of any number of strings, sent as one parameter."""
+    payload = msgspec.json.encode(values).decode()
+    each = func.json_each if connection.dialect.name == "sqlite" else func.json_array_elements_text
+    return select(each(payload).table_valued(column("value")).c.value)
+
+
+@cache
+def _record(table: Table) -> type[msgspec.Struct]:
+    return msgspec.defstruct(table.name, table.columns.keys(), gc=False)
+
+
+@cache
+def _statement(table: Table, on_conflict: Conflict, sqlite: bool) -> str:
+    if sqlite:
+        source = f"VALUES ({', '.join('?' * len(table.columns))})"
+    else:
+        values, types = [], []
+        for field in table.columns:
+            binary = isinstance(field.type, LargeBinary)  # JSON carries bytes as base64
+            values.append(f"decode({field.name}, 'base64')" if binary else field.name)
+            types.append(f"{field.name} {'text' if binary else field.type.compile(postgresql.dialect())}")
+        source = f"SELECT {', '.join(values)} FROM json_to_recordset(%s) AS rows({', '.join(types)})"
+    key = ", ".join(table.primary_key.columns.keys())
+    changes = ", ".join(f"{field.name} = excluded.{field.name}" for field in table.c if not field.primary_key)
+    ending = {
+        "fail": "",
+        "skip": "ON CONFLICT DO NOTHING",
+        "update": f"ON CONFLICT ({key}) DO UPDATE SET {changes}",
+    }
+    return f"INSERT INTO {table.name} ({', '.join(table.columns.keys())}) {source} {ending[on_conflict]}"

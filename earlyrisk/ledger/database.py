@@ -1,0 +1,103 @@
+"""Opening a ledger, and bringing its schema up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError
+
+from earlyrisk import shipped
+from earlyrisk.errors import InputError
+
+_LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
+
+
+def open_ledger(url: str | Path | None, *, create: bool = True) -> Engine:
+    """Open a SQLAlchemy URL, a SQLite file or (None) memory. `create=False` refuses where there is no ledger."""
+    target = _parse(url)
+    if target.get_backend_name() == "sqlite":
+        engine = _sqlite(target, create)
+    else:
+        patience = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+        engine = create_engine(target, hide_parameters=True, pool_pre_ping=True, connect_args=patience)
+    _migrate(engine, create)
+    return engine
+
+
+@contextmanager
+def writing(engine: Engine, *, alone: bool = False) -> Iterator[Connection]:
+    """Run one write transaction. With `alone`, no other runs beside it."""
+    with engine.execution_options(writing=True).begin() as connection:
+        if engine.dialect.name == "postgresql":
+            lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+            # A frozen process must not hold its locks against the one that takes over its work.
+            connection.exec_driver_sql(
+                f"SET LOCAL idle_in_transaction_session_timeout = '20s'; SELECT {lock}({_LEDGER_LOCK})"
+            )
+        yield connection
+
+
+def _parse(url: str | Path | None) -> URL:
+    if url is None or "://" not in str(url):
+        return URL.create("sqlite", database=url and str(url))
+    try:
+        target = make_url(str(url))
+    except (ArgumentError, ValueError):
+        raise InputError("--db is not a URL such as sqlite:///runs.db or postgresql://host/name") from None
+    if target.get_backend_name() in ("postgres", "postgresql"):
+        return target.set(drivername="postgresql+psycopg2")
+    if target.get_backend_name() != "sqlite":
+        raise InputError(f"--db: {target.get_backend_name()} is not supported; use sqlite or postgresql")
+    return target
+
+
+def _sqlite(url: URL, create: bool) -> Engine:
+    if url.database in (None, "", ":memory:"):
+        engine = create_engine(
+            url, hide_parameters=True, poolclass=StaticPool, connect_args={"check_same_thread": False}
+        )
+    else:
+        path = Path(url.database or "")
+        if not path.exists():
+            if not create:
+                raise InputError(f"there is no ledger at {path}: check --db")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
+
+    @event.listens_for(engine, "connect")
+    def configure(driver: sqlite3.Connection, _: object) -> None:
+        driver.isolation_level = None  # `begin` below starts transactions, so that they cover DDL and reads
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            driver.execute(f"PRAGMA {pragma}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        writes = connection.get_execution_options().get("writing")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    return engine
+
+
+def _migrate(engine: Engine, create: bool) -> None:
+    # Revisions are the numbers that open the files' names, so the usual case never loads Alembic.
+    revisions = sorted(path.name[:4] for path in (shipped.MIGRATIONS / "versions").glob("[0-9]*.py"))
+    with engine.connect() as connection:
+        known = inspect(connection).has_table("alembic_version")
+        current = connection.scalar(text("SELECT version_num FROM alembic_version")) if known else None
+    if current == revisions[-1]:
+        return
+    if current is None and not create:
+        raise InputError("that database holds no ledger: check --db")
+    if current is not None and current not in revisions:
+        raise InputError("that database was written by a newer earlyrisk, or by another program")
+
+    from alembic import command
+    from alembic.config import Config
+
+    with writing(engine, alone=True) as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(shipped.MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")

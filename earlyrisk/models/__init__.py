@@ -1,0 +1,1 @@
+"""Encoders, heads, networks and bundles."""

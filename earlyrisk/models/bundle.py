@@ -1,0 +1,88 @@
+"""A trained model on disk: a folder with a JSON manifest and weights, never a pickle."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from earlyrisk import shipped
+from earlyrisk.errors import InputError
+from earlyrisk.models.kinds import KINDS
+from earlyrisk.monitor.model import Model
+from earlyrisk.records import digest
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    kind: str
+    name: str
+    policy: str
+    config: dict[str, Any]  # all else that decides a score: the encoder's revision, the cleaning's version
+    files: dict[str, str]  # SHA-256 by relative path
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A loaded model. `hash` changes whenever its scores could."""
+
+    name: str
+    hash: str
+    policy: str
+    model: Model
+
+
+def seal_bundle(folder: Path, kind: str, name: str, policy: str, config: Mapping[str, Any]) -> None:
+    """Write the manifest of the files now in `folder`. Cards and hidden files are not part of the model."""
+    paths = sorted(path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file())
+    files = {
+        path.as_posix(): _sha256(folder / path)
+        for path in paths
+        if path.name != CARD and path != Path(MANIFEST) and not path.parts[0].startswith(".")
+    }
+    manifest = Manifest(FORMAT, kind, name, policy, dict(config), files)
+    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def load_bundle(source: str | Path | None = None, device: str | None = None) -> Bundle:
+    """Load a folder or a shipped bundle by name. Without a device, a GPU is used where there is one."""
+    folder = _find(source or "default")
+    manifest = _read_manifest(folder)
+    for name, expected in manifest.files.items():
+        if not (folder / name).is_file() or _sha256(folder / name) != expected:
+            raise InputError(f"{folder / name} is missing or changed since training: copy the bundle again")
+    model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
+    identity = msgspec.json.encode([manifest.kind, manifest.config, manifest.files], order="sorted")
+    return Bundle(manifest.name, digest(identity.decode()), manifest.policy, model)
+
+
+def _find(source: str | Path) -> Path:
+    known = {path.parent.name: path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}"))}
+    if isinstance(source, str) and source in known:
+        return known[source]
+    if not Path(source, MANIFEST).is_file():
+        raise InputError(f"{source} is neither a folder with a {MANIFEST} nor one of: {', '.join(known)}")
+    return Path(source)
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+    if manifest.format > FORMAT or manifest.kind not in KINDS:
+        raise InputError(f"{path} was written by a newer earlyrisk: upgrade to load it")
+    return manifest
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Per-subject state, the fold and the policies. No I/O."""

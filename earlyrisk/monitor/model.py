@@ -1,0 +1,39 @@
+"""What the monitor needs of a model."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from earlyrisk.records import Signals
+
+
+class Reading(Struct, frozen=True):
+    """What a model makes of one post alone."""
+
+    signals: Signals
+    span: tuple[int, int]  # the characters that weigh most
+    weight: float  # ranks a subject's posts as evidence
+    judged: bool = True  # false for text that the model cannot judge, such as an empty post
+    features: Any = None  # whatever the model's own `fold` needs
+
+
+class History(Struct, frozen=True):
+    """A subject's new rounds, and the model's memory of the earlier ones (empty at first)."""
+
+    memory: bytes
+    rounds: Sequence[Sequence[Reading]]
+
+
+class Model(Protocol):
+    """A result depends on that subject's past alone: never on the batch, or on how calls are cut."""
+
+    @property
+    def holds_text(self) -> bool:
+        """Whether the memory holds post text."""
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        """Read each raw post. Nothing is truncated."""
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        """Return each subject's new, bounded memory and its score after each round."""

@@ -1,0 +1,6 @@
+"""Run by `earlyrisk.ledger.database`, inside its transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()
