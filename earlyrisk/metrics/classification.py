@@ -1,0 +1,60 @@
+"""Measures of a classifier of single posts. Classes count from 0; of two, class 1 is the positive one."""
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import ArrayLike
+
+
+class Report(Struct, frozen=True):
+    measures: dict[str, float]
+    intervals: dict[str, tuple[float, float]]  # 95%, by bootstrap over posts
+    confusion: list[list[int]]  # a row for each true class
+    recalls: list[float]
+
+
+def confusion_matrix(gold: ArrayLike, predicted: ArrayLike, classes: int) -> np.ndarray:
+    cells = np.asarray(gold, dtype=np.int64) * classes + np.asarray(predicted, dtype=np.int64)
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def measures(confusion: np.ndarray) -> dict[str, np.ndarray]:
+    """Measure a confusion matrix, or a stack of them. A ratio with nothing to count is 0.
+
+    `precision`, `recall` and `f1` are the positive class's with two classes, and weighted by support with more.
+    """
+    hits = np.diagonal(confusion, axis1=-2, axis2=-1)
+    support, called = confusion.sum(axis=-1), confusion.sum(axis=-2)
+    share = _ratio(support, support.sum(axis=-1, keepdims=True))
+    precision, recall, f1 = _ratio(hits, called), _ratio(hits, support), _ratio(2 * hits, support + called)
+    per_class = {"precision": precision, "recall": recall, "f1": f1}
+    if confusion.shape[-1] == 2:
+        result = {name: values[..., 1] for name, values in per_class.items()} | {
+            "specificity": recall[..., 0]
+        }
+    else:
+        result = {name: (values * share).sum(axis=-1) for name, values in per_class.items()}
+    return result | {
+        "accuracy": (recall * share).sum(axis=-1),
+        "macro_f1": _ratio(f1.sum(axis=-1), (support + called > 0).sum(axis=-1)),
+    }
+
+
+def classification_report(gold: ArrayLike, predicted: ArrayLike, classes: int, samples: int = 2000) -> Report:
+    confusion = confusion_matrix(gold, predicted, classes)
+    total = confusion.sum()
+    # Drawing posts with replacement is drawing the matrix's cells from a multinomial.
+    drawn = np.random.default_rng(0).multinomial(total, confusion.ravel() / total, samples)
+    bounds = {
+        name: np.percentile(values, [2.5, 97.5])
+        for name, values in measures(drawn.reshape(samples, classes, classes)).items()
+    }
+    return Report(
+        {name: float(value) for name, value in measures(confusion).items()},
+        {name: (float(low), float(high)) for name, (low, high) in bounds.items()},
+        confusion.tolist(),
+        _ratio(np.diagonal(confusion), confusion.sum(axis=1)).tolist(),
+    )
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return above / np.maximum(below, 1)

@@ -1,0 +1,1 @@
+"""Torch networks: one design a file."""

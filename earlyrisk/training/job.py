@@ -1,0 +1,80 @@
+"""One run of `earlyrisk train`: what a system is given, and how its bundle replaces the old one."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from earlyrisk.errors import InputError
+from earlyrisk.models.bundle import MANIFEST, seal_bundle
+from earlyrisk.records import digest
+from earlyrisk.training.recipe import Recipe
+from earlyrisk.training.sources import Files, Source, assign, parse_sources
+from earlyrisk.training.systems import SYSTEMS
+
+WORK = ".training"
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    sources: Sequence[Source]
+    out: Path  # an empty folder for the bundle
+    scratch: Path  # outlives a kill, for as long as the recipe and the data stay the same
+    device: str | None = None
+    gold: Sequence[Path] = ()  # labels of collections that do not hold their own
+
+    def files(self, *required: str, optional: Sequence[str] = ()) -> dict[str, Files]:
+        return assign(self.sources, required, optional)
+
+    def seal(self, kind: str, config: Any, policy: str | None = None) -> None:
+        """Make the files now in `out` a bundle. `config` is a dict or a struct."""
+        seal_bundle(
+            self.out, kind, self.recipe.name, policy or self.recipe.policy, msgspec.to_builtins(config)
+        )
+
+
+def train(
+    recipe: Recipe, data: Sequence[str], out: Path, device: str | None = None, gold: Sequence[Path] = ()
+) -> Mapping[str, Any]:
+    """Train a bundle into `out` and return its headline figures. An older bundle stays until the end."""
+    sources = parse_sources(data)
+    _check_destination(out, [*gold, *(source.path for source in sources)])
+    scratch = out / WORK / _identity(recipe, sources, gold)
+    staged = out / WORK / "bundle"
+    shutil.rmtree(staged, ignore_errors=True)
+    staged.mkdir(parents=True)
+    scratch.mkdir(exist_ok=True)
+    summary = import_module(SYSTEMS[recipe.system]).train(Job(recipe, sources, staged, scratch, device, gold))
+    _publish(staged, out)
+    return summary or {}
+
+
+def _check_destination(out: Path, inputs: Sequence[Path]) -> None:
+    if out.is_file():
+        raise InputError(f"--out {out} is a file: name a folder")
+    if any(path.resolve().is_relative_to(out.resolve()) for path in inputs):
+        raise InputError(f"--out {out} holds the input: name another folder")
+    if not (out / MANIFEST).exists() and not (out / WORK).exists() and any(out.glob("[!.]*")):
+        raise InputError(f"--out {out} holds files that are not a bundle: name a new or empty folder")
+
+
+def _identity(recipe: Recipe, sources: Sequence[Source], gold: Sequence[Path]) -> str:
+    paths = [*gold, *(source.path for source in sources)]
+    files = [file for path in paths for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
+    stamps = [f"{file.stat().st_size} {file.stat().st_mtime_ns}" for file in files]
+    return digest(msgspec.json.encode(recipe, order="sorted").decode(), repr(sources), *stamps)
+
+
+def _publish(staged: Path, out: Path) -> None:
+    """Replace only what a bundle holds, the manifest last, so that no half bundle ever loads."""
+    (out / MANIFEST).unlink(missing_ok=True)
+    for new in sorted(staged.iterdir(), key=lambda path: path.name == MANIFEST):
+        if (out / new.name).is_dir():
+            shutil.rmtree(out / new.name)
+        new.replace(out / new.name)
+    shutil.rmtree(out / WORK)

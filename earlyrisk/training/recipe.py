@@ -1,0 +1,131 @@
+"""A recipe: the TOML file that says how to train a bundle."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from earlyrisk import shipped
+from earlyrisk.errors import InputError
+from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.training.systems import SYSTEMS
+
+RECIPES = shipped.MODELS / "recipes"
+
+T = TypeVar("T")
+
+
+class Recipe(Struct, frozen=True):
+    name: str
+    system: str
+    about: str = ""
+    source: str = ""  # the paper that it follows
+    departures: list[str] = []  # where it differs from the paper, or guesses
+    policy: str = "threshold:0.5"
+    seed: int = 13
+    changes: list[str] = []  # what the command line changed
+    values: dict[str, Any] = {}  # every other key: the system's own settings
+
+    def settings(self, kind: type[T]) -> T:
+        """Check the system's own settings against a struct."""
+        try:
+            return msgspec.convert(self.values, kind)
+        except msgspec.ValidationError as error:
+            raise InputError(f"recipe {self.name}: {error}") from None
+
+    def changed(self, changes: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe with other values at dotted keys, such as `schedule.epochs`."""
+        values = self.values
+        for key, value in changes.items():
+            values = _merge(values, _nest(key, value))
+        return msgspec.structs.replace(self, values=values)
+
+
+_HEADER = set(Recipe.__struct_fields__) - {"changes", "values"}
+
+
+def shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(RECIPES.rglob("*.toml"))}
+
+
+def load_recipe(source: str | Path, changes: Iterable[str] = (), encoder: str | None = None) -> Recipe:
+    """Read a file or a shipped recipe by name, then apply changes written as `key=value`."""
+    path = _find(str(source), Path())
+    table = {"name": path.stem} | _read(path, ())
+    changes = list(changes)
+    for change in changes:
+        table = _merge(table, _parse_change(change))
+    if encoder is not None:
+        table = _with_encoder(table, encoder)
+        changes.append(f"encoder={encoder}")
+    header = {key: table.pop(key) for key in _HEADER & table.keys()}
+    try:
+        recipe = msgspec.convert(header | {"changes": changes, "values": table}, Recipe)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {error}") from None
+    if recipe.system not in SYSTEMS:
+        raise InputError(f'{path}: system "{recipe.system}" is not one of: {", ".join(SYSTEMS)}')
+    parse_policy(recipe.policy)
+    return recipe
+
+
+def _find(source: str, beside: Path) -> Path:
+    if (beside / source).is_file():
+        return beside / source
+    if found := shipped_recipes().get(source.removesuffix(".toml")):
+        return found
+    raise InputError(f"{source} is neither a file nor a shipped recipe: see earlyrisk train --list")
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """Read a file on top of the one that it `extends`. Departures add up; a grid is replaced whole."""
+    if path.resolve() in children:
+        raise InputError(f"{path} extends itself")
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not a TOML recipe: {error}") from None
+    if "extends" not in table:
+        return table
+    parent = _read(_find(str(table.pop("extends")), path.parent), (*children, path.resolve()))
+    parent.pop("name", None)
+    if isinstance(own := table.get("departures", []), list):
+        table["departures"] = [*parent.get("departures", []), *own]
+    return _merge(parent, table)
+
+
+def _merge(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(old)
+    for key, value in new.items():
+        both_tables = isinstance(value, dict) and isinstance(old.get(key), dict)
+        merged[key] = _merge(old[key], value) if both_tables and key != "grid" else value
+    return merged
+
+
+def _nest(key: str, value: Any) -> dict[str, Any]:
+    first, _, rest = key.partition(".")
+    return {first: _nest(rest, value) if rest else value}
+
+
+def _parse_change(change: str) -> dict[str, Any]:
+    key, equals, text = change.partition("=")
+    if not equals:
+        raise InputError(f'--set "{change}": write it as key=value, such as schedule.epochs=3')
+    try:
+        value = tomllib.loads(f"value={text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text  # a word needs no quotes
+    return _nest(key.strip(), value)
+
+
+def _with_encoder(table: dict[str, Any], name: str) -> dict[str, Any]:
+    if "encoder" not in table:
+        raise InputError(f"--encoder: recipe {table['name']} uses no encoder")
+    if not isinstance(table["encoder"], dict):
+        return table | {"encoder": name}
+    # A revision belongs to the encoder that it was written for.
+    kept = {key: value for key, value in table["encoder"].items() if key != "revision"}
+    return table | {"encoder": kept | {"name": name}}
