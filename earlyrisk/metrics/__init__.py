@@ -1,0 +1,1 @@
+"""Decision, ranking and classification measures. No I/O."""

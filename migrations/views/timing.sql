@@ -1,0 +1,34 @@
+-- Wall-clock speed, in seconds.
+
+CREATE VIEW commits AS
+SELECT r.name AS run, b.committed_at, b.posts, b.committed_at - b.received_at AS lag
+FROM runs r
+JOIN batches b ON b.run_id = r.id;
+
+CREATE VIEW throughput AS
+SELECT run, 60 * floor(committed_at / 60) AS minute_at, sum(posts) AS posts,
+       CAST(sum(posts) AS double precision) / 60 AS posts_per_second, max(lag) AS max_lag
+FROM commits
+GROUP BY run, minute_at;
+
+-- A percentile interpolates between the two nearest values, as percentile_cont does.
+CREATE VIEW alert_latency AS
+WITH waits AS (
+    SELECT run, stage, CASE stage WHEN 'committed' THEN committed_at ELSE published_at END - received_at AS seconds
+    FROM run_alerts
+    CROSS JOIN (SELECT 'committed' AS stage UNION ALL SELECT 'published') stages
+    WHERE inherited = 0
+),
+ordered AS (
+    SELECT run, stage, seconds,
+           CAST(row_number() OVER (PARTITION BY run, stage ORDER BY seconds) - 1 AS double precision) AS i,
+           CAST(count(*) OVER (PARTITION BY run, stage) - 1 AS double precision) AS top
+    FROM waits
+    WHERE seconds IS NOT NULL
+)
+SELECT run, stage, count(*) AS alerts,
+       sum(seconds * (1 - abs(i - 0.50 * top))) FILTER (WHERE abs(i - 0.50 * top) < 1) AS median,
+       sum(seconds * (1 - abs(i - 0.95 * top))) FILTER (WHERE abs(i - 0.95 * top) < 1) AS p95,
+       sum(seconds * (1 - abs(i - 0.99 * top))) FILTER (WHERE abs(i - 0.99 * top) < 1) AS p99
+FROM ordered
+GROUP BY run, stage;
