@@ -1,0 +1,148 @@
+"""Finds and reads an encoder's files. A cached encoder needs no request, and no import of transformers."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401  (it teaches numpy to read bfloat16 weights)
+import numpy as np
+from msgspec.structs import replace
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.models.encoder.spec import EncoderSpec
+from earlyrisk.records import digest
+
+CONFIG = "config.json"
+TOKENIZER = "tokenizer.json"
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+VOCABULARIES = (TOKENIZER, "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """An encoder's files on this machine."""
+
+    folder: Path
+    revision: str
+
+    def config(self) -> dict[str, Any]:
+        try:
+            return json.loads((self.folder / CONFIG).read_bytes())
+        except ValueError as error:
+            raise InputError(f"{self.folder / CONFIG} is not JSON: {error}") from None
+
+    def tokenizer(self) -> Tokenizer:
+        if not (self.folder / TOKENIZER).is_file():
+            from transformers import AutoTokenizer
+
+            return AutoTokenizer.from_pretrained(self.folder).backend_tokenizer
+        try:
+            return Tokenizer.from_file(str(self.folder / TOKENIZER))
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"{self.folder / TOKENIZER} is damaged: {error}") from None
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        safe, pickled = (self.folder / name for name in WEIGHTS)
+        if not safe.is_file():
+            import torch
+
+            tensors = torch.load(pickled, map_location="cpu", weights_only=True)
+            return {name: tensor.float().numpy() for name, tensor in tensors.items()}
+        try:
+            return load_file(safe)
+        except SafetensorError as error:
+            raise InputError(f"{safe} is damaged: {error}") from None
+
+
+def pin(spec: EncoderSpec) -> EncoderSpec:
+    """Return the spec with the exact revision that it loads now, as a manifest should hold it."""
+    return replace(spec, revision=find_checkpoint(spec).revision)
+
+
+def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
+    """Return the folder that the spec names, or the hub's cached copy, which is downloaded if need be."""
+    folder = Path(spec.name).expanduser()
+    if not folder.is_dir():
+        folder = _cached(spec) or _download(spec)
+        return Checkpoint(_complete(folder), folder.name)
+    revision = _digest_files(_complete(folder))
+    if spec.revision not in (None, revision):
+        raise InputError(f"the encoder in {folder} is not the one that this model was trained with")
+    return Checkpoint(folder, revision)
+
+
+def _missing(folder: Path) -> str | None:
+    for names in ((CONFIG,), WEIGHTS, VOCABULARIES):
+        if not any((folder / name).is_file() for name in names):
+            return names[0]
+    return None
+
+
+def _complete(folder: Path) -> Path:
+    if name := _missing(folder):
+        raise InputError(f"{folder} is not an encoder: it has no {name}")
+    return folder
+
+
+def _digest_files(folder: Path) -> str:
+    hashes = []
+    for name in (CONFIG, *WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS):
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                hashes += [name, hashlib.file_digest(file, "sha256").hexdigest()]
+    return digest(*hashes)
+
+
+def _cached(spec: EncoderSpec) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        config = try_to_load_from_cache(spec.name, CONFIG, revision=spec.revision)
+    except HFValidationError:
+        raise InputError(f"the encoder {spec.name} is neither a folder nor a name on the hub") from None
+    return Path(config).parent if isinstance(config, str) and not _missing(Path(config).parent) else None
+
+
+def _download(spec: EncoderSpec) -> Path:
+    import httpx
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import (
+        RemoteEntryNotFoundError,
+        RepositoryNotFoundError,
+        RevisionNotFoundError,
+    )
+
+    def fetch(name: str, revision: str | None) -> Path | None:
+        try:
+            return Path(hf_hub_download(spec.name, name, revision=revision))
+        except RemoteEntryNotFoundError:
+            return None
+
+    try:
+        config = fetch(CONFIG, spec.revision)
+        if config is None:
+            raise InputError(f"{spec.name} is not an encoder: it has no {CONFIG}")
+        commit = config.parent.name
+        if not fetch(TOKENIZER, commit):
+            for name in (*TOKENIZER_SETTINGS, *VOCABULARIES[1:]):
+                fetch(name, commit)
+        # The weights come last, so that an interrupted download never looks complete.
+        any(fetch(name, commit) for name in WEIGHTS)
+    except (RepositoryNotFoundError, RevisionNotFoundError):
+        raise InputError(
+            f"the encoder {spec.name} is not a folder, and the hub does not offer it at revision "
+            f"{spec.revision or 'main'}: check the name, or set HF_TOKEN if it is private"
+        ) from None
+    except (OSError, httpx.HTTPError) as error:
+        raise ServiceError(
+            f"cannot download the encoder {spec.name} ({type(error).__name__}): "
+            "connect to the Hugging Face hub once, or copy its cache here and set HF_HOME"
+        ) from None
+    return config.parent

@@ -1,0 +1,16 @@
+"""What a bundle's manifest says of its encoder."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Pooling = Literal["mean", "cls"]
+
+
+class EncoderSpec(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str  # on the Hugging Face hub, or a folder
+    revision: str | None = None  # a hub commit, or the digest of a folder's files: see `pin`
+    window: int = 256  # the most tokens in a segment; fewer if the encoder has fewer positions
+    pooling: Pooling = "mean"
+    layers: int | None = None  # run only the first so many
+    exact: bool = False  # float32 on every device, in place of int8 on a CPU and float16 on a GPU
