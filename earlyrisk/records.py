@@ -11,6 +11,7 @@ from earlyrisk.errors import InputError
 
 MAX_ID_LENGTH = 256
 MAX_ROUND_BYTES = 4 * 2**20
+MAX_MESSAGE_BYTES = 8 * MAX_ROUND_BYTES  # JSON can spell one byte with six
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
@@ -79,9 +80,15 @@ class Round(Struct, frozen=True):
                 check_id("id", post.id)
             if not (isinstance(post.text, str) and isinstance(post.title, str)):
                 raise InputError("text and title must be strings")
+            if post.time is not None and not isinstance(post.time, datetime):
+                raise InputError(f"time must be a datetime, not {type(post.time).__name__}")
             size += len(post.content.encode(errors="surrogatepass"))
         if size > MAX_ROUND_BYTES:
             raise InputError(f"the text has {size:,} bytes; the limit is {MAX_ROUND_BYTES:,}")
+
+    def content_hash(self) -> int:
+        """Return 60 bits that tell a repeat of this round from other text under the same id."""
+        return int(digest(self.subject, *[post.content for post in self.posts])[:15], 16)
 
 
 class Signals(Struct, frozen=True):

@@ -1,11 +1,11 @@
 """Many rows in one statement, without SQLAlchemy's cost for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import Connection, LargeBinary, Select, Table, column, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, any_, func, select
 from sqlalchemy.dialects import postgresql
 
 Conflict = Literal["fail", "skip", "update"]
@@ -24,16 +24,17 @@ def insert(
     return connection.exec_driver_sql(_statement(table, on_conflict, False), (payload,)).rowcount
 
 
-def strings(connection: Connection, values: Sequence[str]) -> Select[Any]:
-    """Return a subquery of any number of strings, sent as one parameter."""
-    payload = msgspec.json.encode(values).decode()
-    each = func.json_each if connection.dialect.name == "sqlite" else func.json_array_elements_text
-    return select(each(payload).table_valued(column("value")).c.value)
+def among(connection: Connection, field: Column[str], values: Iterable[str]) -> ColumnElement[bool]:
+    """Return `field IN values` for any number of strings, in a form that always uses the field's index."""
+    payload = msgspec.json.encode(list(values)).decode()
+    if connection.dialect.name == "sqlite":
+        return field.in_(select(func.json_each(payload).table_valued("value").c.value))
+    return field == any_(func.array(select(func.json_array_elements_text(payload)).scalar_subquery()))
 
 
 @cache
 def _record(table: Table) -> type[msgspec.Struct]:
-    return msgspec.defstruct(table.name, table.columns.keys(), gc=False)
+    return msgspec.defstruct(table.name, [str(field.name) for field in table.c], gc=False)
 
 
 @cache

@@ -11,11 +11,12 @@ from sqlalchemy.exc import ArgumentError
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
 
+_MEMORY = (None, "", ":memory:")
 _LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
 
 
 def open_ledger(url: str | Path | None, *, create: bool = True) -> Engine:
-    """Open a SQLAlchemy URL, a SQLite file or (None) memory. `create=False` refuses where there is no ledger."""
+    """Open a SQLAlchemy URL, a SQLite file or (None) memory. Without `create`, the ledger must exist."""
     target = _parse(url)
     if target.get_backend_name() == "sqlite":
         engine = _sqlite(target, create)
@@ -24,6 +25,12 @@ def open_ledger(url: str | Path | None, *, create: bool = True) -> Engine:
         engine = create_engine(target, hide_parameters=True, pool_pre_ping=True, connect_args=patience)
     _migrate(engine, create)
     return engine
+
+
+def stored(url: str | Path | None) -> bool:
+    """Whether that ledger outlives the process."""
+    target = _parse(url)
+    return target.get_backend_name() != "sqlite" or target.database not in _MEMORY
 
 
 @contextmanager
@@ -54,7 +61,7 @@ def _parse(url: str | Path | None) -> URL:
 
 
 def _sqlite(url: URL, create: bool) -> Engine:
-    if url.database in (None, "", ":memory:"):
+    if url.database in _MEMORY:
         engine = create_engine(
             url, hide_parameters=True, poolclass=StaticPool, connect_args={"check_same_thread": False}
         )

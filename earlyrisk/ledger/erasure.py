@@ -1,6 +1,6 @@
 """Erasing a subject, and recognising them afterwards by a keyed hash alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from hashlib import blake2b
 
 from sqlalchemy import Connection, Engine, delete, exists, insert, select
@@ -32,12 +32,12 @@ def forget(engine: Engine, subject: str) -> dict[str, int]:
     return deleted
 
 
-def forgotten_among(connection: Connection, subjects: Iterable[str]) -> set[str]:
-    if not connection.scalar(select(exists(tables.forgotten))):
+def forgotten_among(connection: Connection, subjects: Collection[str]) -> set[str]:
+    if not subjects or not connection.scalar(select(exists(tables.forgotten))):
         return set()
     digests = _digests(connection, subjects)
     known = tables.forgotten.c.digest
-    found = connection.scalars(select(known).where(known.in_(bulk.strings(connection, list(digests)))))
+    found = connection.scalars(select(known).where(bulk.among(connection, known, digests)))
     return {digests[digest] for digest in found}
 
 

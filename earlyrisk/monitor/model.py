@@ -13,7 +13,7 @@ class Reading(Struct, frozen=True):
 
     signals: Signals
     span: tuple[int, int]  # the characters that weigh most
-    weight: float  # ranks a subject's posts as evidence
+    weight: float  # from 0 to 1: how much the post speaks for an alert; ranks the evidence
     judged: bool = True  # false for text that the model cannot judge, such as an empty post
     features: Any = None  # whatever the model's own `fold` needs
 

@@ -1,0 +1,1 @@
+"""The batch step that every driver shares, `run`, and the Python API."""

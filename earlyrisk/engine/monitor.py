@@ -1,0 +1,78 @@
+"""The Python API: a bundle, a policy and a ledger, ready for posts."""
+
+import logging
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from earlyrisk.engine.step import Batch, Step
+from earlyrisk.errors import InputError
+from earlyrisk.ledger.database import open_ledger, stored
+from earlyrisk.ledger.runs import start_run
+from earlyrisk.models.bundle import Bundle, load_bundle
+from earlyrisk.monitor.fold import Arrival, Fold
+from earlyrisk.monitor.policies import Policy, parse_policy
+from earlyrisk.records import Assessment, Post, Round
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Assess posts and raise final alerts. With `db` and `run`, a later monitor carries on from this one.
+
+    `model` is a bundle's folder or a shipped bundle's name. Without `db`, results stay in memory.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Bundle | None = None,
+        policy: str | Policy | None = None,
+        *,
+        db: str | Path | None = None,
+        run: str | None = None,
+        stream: str | None = None,
+        keep_text: bool = False,
+        device: str | None = None,
+    ) -> None:
+        self.bundle = model if isinstance(model, Bundle) else load_bundle(model, device)
+        self.policy = parse_policy(str(policy or self.bundle.policy))
+        if self.bundle.model.holds_text and stored(db) and not keep_text:
+            raise InputError(f"the bundle {self.bundle.name} keeps post text in its state: give --keep-text")
+        self.ledger = open_ledger(db)
+        name = f"run-{uuid4().hex[:12]}" if run is None else run
+        self.run = start_run(self.ledger, name, stream, self.bundle.name, self.bundle.hash, str(self.policy))
+        fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
+        self.step = Step(self.bundle.model, fold, self.ledger, self.run)
+
+    def feed(self, posts: Post | Round | Iterable[Post | Round]) -> list[Assessment]:
+        """Commit posts as one batch. Return the assessments of those not seen before, in the order given."""
+        now = time.time()
+        given = [posts] if isinstance(posts, Post | Round) else posts
+        batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given, 1)])
+        made = {advance.subject: iter(advance.assessments) for advance in self.step.assess(batch)}
+        for rejection in batch.rejections:
+            log.warning("not assessed: %s", rejection.reason)
+        return [next(made[arrival.round.subject]) for arrival in batch.arrivals]
+
+    def close(self) -> None:
+        self.ledger.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _round(item: Post | Round, place: int) -> Round:
+    try:
+        if isinstance(item, Post):
+            item = Round(item.subject, uuid4().hex if item.id is None else item.id, (item,))
+        if not isinstance(item, Round):
+            raise InputError(f"expected a Post or a Round, not {type(item).__name__}")
+        item.check()
+    except InputError as error:
+        raise InputError(f"post {place}: {error}") from None
+    return item

@@ -1,0 +1,1 @@
+pytest_plugins = ["tests.fixtures.program", "tests.fixtures.models", "tests.fixtures.servers"]

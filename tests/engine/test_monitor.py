@@ -1,0 +1,123 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
+
+from earlyrisk import InputError, Monitor, Post, Round
+from earlyrisk.ledger.erasure import forget
+
+
+def rows(monitor, query):
+    with monitor.ledger.connect() as connection:
+        return [tuple(row) for row in connection.execute(text(query))]
+
+
+@pytest.fixture
+def monitor(light_bundle, ledger_url):
+    with Monitor(light_bundle, db=ledger_url, run="first") as monitor:
+        yield monitor
+
+
+def test_a_subject_alerts_once_and_scoring_goes_on(monitor):
+    made = monitor.feed(Post("ann", words) for words in ["a walk", "such gloom", "more gloom", "tea"])
+    assert [(each.k, each.alert is not None) for each in made] == [(1, 0), (2, 1), (3, 0), (4, 0)]
+    assert rows(monitor, "SELECT subject, k FROM alerts") == [("ann", 2)]
+    assert [(each.post, each.start, each.end) for each in made[1].alert.evidence] == [(made[1].post, 0, 10)]
+
+
+def test_assessments_come_in_the_order_given(monitor):
+    made = monitor.feed(Post(subject, "tea") for subject in ["7", "007", "7", "b", "007"])
+    assert [(each.subject, each.k) for each in made] == [("7", 1), ("007", 1), ("7", 2), ("b", 1), ("007", 2)]
+
+
+def test_a_repeated_post_is_dropped_and_a_changed_one_rejected(monitor):
+    assert len(monitor.feed([Post("a", "tea", "1"), Post("a", "tea", "1"), Post("b", "cake", "1")])) == 2
+    made = monitor.feed([Post("a", "tea", "1"), Post("b", "gloom", "1"), Post("b", "jam", "2")])
+    assert [(each.subject, each.k) for each in made] == [("b", 2)]
+    assert rows(monitor, "SELECT subject, reason FROM rejections") == [
+        ("b", "the id '1' is already that of a post with other content")
+    ]
+
+
+def test_a_thread_is_one_round_even_when_the_subject_is_silent(monitor):
+    thread = Round("a", "t2", (Post("a", "tea", "p1"), Post("a", "gloom", "p2")))
+    silent, spoken = monitor.feed([Round("a", "t1", ()), thread])
+    assert (silent.k, silent.judged, silent.signals.risk) == (1, False, None)
+    assert (spoken.k, spoken.post, spoken.alert.evidence[0].post) == (2, "t2", "p2")
+    assert spoken.signals.risk > 0.9
+
+
+def test_an_older_post_is_scored_and_counted_as_late(monitor):
+    made = monitor.feed(Post("a", "tea", time=datetime(2020, 1, day, tzinfo=UTC)) for day in (2, 1, 2))
+    assert [each.late for each in made] == [False, True, False]
+    assert rows(monitor, "SELECT late FROM states") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (Post(7, "tea"), "subject must be a string"),
+        (Post("", "tea"), "subject has 0 characters"),
+        (Post("a\0", "tea"), "NUL"),
+        (Post("a", None), "must be strings"),
+        (Post("a", "tea", time="2020"), "time must be a datetime"),
+        (Post("a", "x" * (4 * 2**20 + 1)), "the limit is 4,194,304"),
+        ({"subject": "a"}, "expected a Post"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_post_is_named_and_nothing_is_committed(light_bundle, bad, cause):
+    monitor = Monitor(light_bundle)
+    with pytest.raises(InputError, match=f"post 2: .*{cause}"):
+        monitor.feed([Post("a", "tea"), bad])
+    assert monitor.feed(Post("a", "tea"))[0].k == 1
+
+
+def test_a_later_monitor_carries_on_but_not_with_another_policy(monitor, light_bundle, ledger_url):
+    monitor.feed(Post("a", "tea"))
+    assert Monitor(light_bundle, db=ledger_url, run="first").feed(Post("a", "jam"))[0].k == 2
+    with pytest.raises(InputError, match="began with the policy"):
+        Monitor(light_bundle, "published", db=ledger_url, run="first")
+
+
+def test_a_successor_alerts_nobody_twice(monitor, light_bundle, ledger_url):
+    monitor.feed(Post("a", "gloom", "1"))
+    successor = Monitor(light_bundle, "published", db=ledger_url, run="second", stream="first")
+    made = successor.feed([Post("a", "gloom", "1"), Post("b", "gloom", "1")])
+    assert [each.alert and each.alert.run for each in made] == [None, "second"]
+    assert rows(monitor, "SELECT subject, run_id FROM alerts ORDER BY 1") == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "UPDATE alerts SET k = 9",
+        "DELETE FROM alerts",
+        "UPDATE assessments SET score = 0",
+        "DELETE FROM assessments",
+    ],
+)
+def test_the_database_refuses_to_change_a_result(monitor, change):
+    monitor.feed(Post("a", "gloom"))
+    with pytest.raises(DBAPIError, match="final"), monitor.ledger.begin() as connection:
+        connection.execute(text(change))
+
+
+@pytest.mark.parametrize("keep_text", [False, True])
+def test_text_is_stored_only_on_request(light_bundle, tmp_path, keep_text):
+    with Monitor(light_bundle, db=tmp_path / "l.db", keep_text=keep_text) as monitor:
+        monitor.feed([Post("a", "marmalade gloom\0\ud800"), Post("b", "marmalade")])
+        assert rows(monitor, "SELECT text FROM excerpts") == [("marmalade gloom\ufffd\ufffd",)] * keep_text
+        assert "marmalade" not in json.dumps(rows(monitor, "SELECT message FROM alerts"))
+    assert (b"marmalade" in (tmp_path / "l.db").read_bytes()) == keep_text
+
+
+def test_a_forgotten_subject_stays_forgotten_when_their_posts_come_again(monitor):
+    posts = [Post("ann", "gloom", "1"), Post("bo", "gloom", "1")]
+    monitor.feed(posts)
+    assert forget(monitor.ledger, "ann")["alerts"] == 1
+    assert [each.subject for each in monitor.feed([*posts, Post("ann", "x"), Post("bo", "x")])] == ["bo"]
+    for table in ("states", "assessments", "alerts"):
+        assert rows(monitor, f"SELECT DISTINCT subject FROM {table}") == [("bo",)]
