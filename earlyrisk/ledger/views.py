@@ -20,6 +20,7 @@ VIEWS = (
     "threshold_curve",
     "delays",
     "alert_latency",
+    "alert_latency_by_minute",
     "throughput",
     "commits",
 )

@@ -119,4 +119,11 @@ FROM (
     JOIN states s ON s.run_id = r.id
     LEFT JOIN alerts a ON a.stream_id = r.stream_id AND a.subject = s.subject AND a.run_id <= r.id
     WHERE NOT EXISTS (SELECT 1 FROM labels l WHERE l.stream_id = r.stream_id AND l.subject = s.subject)
+    UNION ALL
+    -- An alert that the run inherited, of a subject that it has not seen yet.
+    SELECT r.name, a.subject, NULL, 0, NULL, NULL, a.k, NULL
+    FROM runs r
+    JOIN alerts a ON a.stream_id = r.stream_id AND a.run_id < r.id
+    WHERE NOT EXISTS (SELECT 1 FROM labels l WHERE l.stream_id = r.stream_id AND l.subject = a.subject)
+      AND NOT EXISTS (SELECT 1 FROM states s WHERE s.run_id = r.id AND s.subject = a.subject)
 ) subjects;

@@ -12,23 +12,33 @@ FROM commits
 GROUP BY run, minute_at;
 
 -- A percentile interpolates between the two nearest values, as percentile_cont does.
-CREATE VIEW alert_latency AS
+CREATE VIEW internal_latency AS
 WITH waits AS (
-    SELECT run, stage, CASE stage WHEN 'committed' THEN committed_at ELSE published_at END - received_at AS seconds
+    SELECT run, period, stage,
+           CASE period WHEN 'minute' THEN 60 * floor(committed_at / 60) END AS minute_at,
+           CASE stage WHEN 'committed' THEN committed_at ELSE published_at END - received_at AS seconds
     FROM run_alerts
+    CROSS JOIN (SELECT 'run' AS period UNION ALL SELECT 'minute') periods
     CROSS JOIN (SELECT 'committed' AS stage UNION ALL SELECT 'published') stages
     WHERE inherited = 0
 ),
 ordered AS (
-    SELECT run, stage, seconds,
-           CAST(row_number() OVER (PARTITION BY run, stage ORDER BY seconds) - 1 AS double precision) AS i,
-           CAST(count(*) OVER (PARTITION BY run, stage) - 1 AS double precision) AS top
+    SELECT run, period, stage, minute_at, seconds,
+           CAST(row_number() OVER (peers ORDER BY seconds) - 1 AS double precision) AS i,
+           CAST(count(*) OVER peers - 1 AS double precision) AS top
     FROM waits
     WHERE seconds IS NOT NULL
+    WINDOW peers AS (PARTITION BY run, period, stage, minute_at)
 )
-SELECT run, stage, count(*) AS alerts,
+SELECT run, period, stage, minute_at, count(*) AS alerts,
        sum(seconds * (1 - abs(i - 0.50 * top))) FILTER (WHERE abs(i - 0.50 * top) < 1) AS median,
        sum(seconds * (1 - abs(i - 0.95 * top))) FILTER (WHERE abs(i - 0.95 * top) < 1) AS p95,
        sum(seconds * (1 - abs(i - 0.99 * top))) FILTER (WHERE abs(i - 0.99 * top) < 1) AS p99
 FROM ordered
-GROUP BY run, stage;
+GROUP BY run, period, stage, minute_at;
+
+CREATE VIEW alert_latency AS
+SELECT run, stage, alerts, median, p95, p99 FROM internal_latency WHERE period = 'run';
+
+CREATE VIEW alert_latency_by_minute AS
+SELECT run, minute_at, stage, alerts, median, p95, p99 FROM internal_latency WHERE period = 'minute';

@@ -1,0 +1,37 @@
+"""A Postgres role for analysts and Grafana: it reads results, and neither excerpts nor states."""
+
+import re
+
+from psycopg2.extensions import encrypt_password
+from sqlalchemy import Engine, text
+
+from earlyrisk.errors import InputError
+from earlyrisk.ledger.database import writing
+from earlyrisk.ledger.views import VIEWS
+
+# `report` and `dashboard` also read these four, which show nothing that the views hide.
+_READABLE = (*VIEWS, "runs", "streams", "labels", "alembic_version")
+_SETTINGS = ("default_transaction_read_only = on", "jit = off")
+
+
+def grant_reader(engine: Engine, role: str, password: str) -> None:
+    """Create the role, or renew its password and grants."""
+    if engine.dialect.name != "postgresql":
+        raise InputError("roles need Postgres: whoever can open a SQLite file can read all of it")
+    if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", role):
+        raise InputError(f"{role!r} cannot name a role: use up to 63 lower-case letters, digits and '_'")
+    with writing(engine, alone=True) as connection:
+        if not connection.scalar(text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}):
+            connection.exec_driver_sql(f'CREATE ROLE "{role}"')
+        sees_text = text(
+            "SELECT has_any_column_privilege(:role, 'excerpts', 'SELECT')"
+            " OR has_any_column_privilege(:role, 'states', 'SELECT')"
+        )
+        if connection.scalar(sees_text, {"role": role}):
+            raise InputError(f"the role {role} can already read excerpts or states: choose another name")
+        # Hashed here, so that the server's log never holds the password.
+        hashed = encrypt_password(password, role, connection.connection.driver_connection, "scram-sha-256")
+        connection.exec_driver_sql(f'ALTER ROLE "{role}" LOGIN PASSWORD %s', (hashed,))
+        for setting in _SETTINGS:
+            connection.exec_driver_sql(f'ALTER ROLE "{role}" SET {setting}')
+        connection.exec_driver_sql(f'GRANT SELECT ON {", ".join(_READABLE)} TO "{role}"')

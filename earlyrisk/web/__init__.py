@@ -1,0 +1,1 @@
+"""The page: served live by `dashboard`, written to one file by `report`."""

@@ -1,0 +1,60 @@
+"""The page as one file that needs no server."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine
+
+from earlyrisk.errors import InputError
+from earlyrisk.ledger.runs import Run
+from earlyrisk.ledger.subjects import find_subjects, stories
+from earlyrisk.ledger.views import Row, query, reading
+from earlyrisk.web.comparison import comparison
+from earlyrisk.web.overview import overview
+from earlyrisk.web.page import render
+
+# What a file holds of the timelines, over all its runs, so that it stays quick to open and to send.
+MAX_SUBJECTS = 2000
+MAX_ROUNDS = 50_000
+
+
+def write_report(engine: Engine, runs: Sequence[Run], path: Path, *, with_text: bool) -> None:
+    """Write the page or, where the name ends in .csv or .tex, its table of results."""
+    if engine.dialect.name == "sqlite" and path.resolve() == Path(engine.url.database or "").resolve():
+        raise InputError(f"{path} is the ledger itself: give the report another name")
+    with reading(engine) as connection:
+        compared = comparison(connection, runs)
+        if path.suffix.lower() in (".csv", ".tex"):
+            content = compared[path.suffix.lower()[1:]]
+        else:
+            contents = [_contents(connection, run, len(runs), with_text) for run in runs]
+            content = render({"written_at": time.time(), "runs": contents, "comparison": compared})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o600)  # it names people at risk
+    path.write_text(content, "utf-8", newline="")
+
+
+def _contents(connection: Connection, run: Run, shares: int, with_text: bool) -> Row:
+    alerts, missed = (find_subjects(connection, run, show)[0] for show in ("alerts", "fn"))
+    lengths = {
+        row["subject"]: row["rounds"]
+        for row in query(
+            connection,
+            "SELECT subject, rounds FROM subject_outcomes WHERE run = :run ORDER BY subject",
+            run=run.name,
+        )
+    }
+    chosen: list[str] = []
+    room = MAX_ROUNDS // shares
+    for subject in dict.fromkeys([*(row["subject"] for row in alerts + missed), *lengths]):
+        if len(chosen) < MAX_SUBJECTS // shares and lengths[subject] <= room:
+            chosen.append(subject)
+            room -= lengths[subject]
+    return {
+        "name": run.name,
+        "overview": overview(connection, run),
+        "listed": alerts + missed,
+        "stories": list(stories(connection, run, chosen, with_text=with_text).values()),
+        "left_out": len(lengths) - len(chosen),
+    }

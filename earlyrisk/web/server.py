@@ -1,0 +1,106 @@
+"""The live page, and the JSON behind it."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Middleware
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import SQLAlchemyError
+from yarl import URL
+
+from earlyrisk.errors import InputError
+from earlyrisk.ledger.runs import Run, list_runs
+from earlyrisk.ledger.subjects import find_subjects, stories
+from earlyrisk.ledger.views import reading
+from earlyrisk.web.comparison import comparison
+from earlyrisk.web.overview import overview
+from earlyrisk.web.page import PAGE_SIZE, render
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",  # the page itself carries the rest of its policy
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _Question(msgspec.Struct):
+    run: str = ""
+    subject: str = ""
+    search: str = ""
+    show: Literal["alerts", "tp", "fp", "unlabelled", "fn"] = "alerts"
+    page: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+
+    def run_among(self, runs: Sequence[Run]) -> Run:
+        for run in runs:
+            if run.name == self.run:
+                return run
+        raise web.HTTPNotFound(text="There is no such run.")
+
+
+def _subjects(connection: Connection, runs: Sequence[Run], asked: _Question) -> Any:
+    offset = (asked.page - 1) * PAGE_SIZE
+    rows, total = find_subjects(
+        connection, asked.run_among(runs), asked.show, asked.search, offset, PAGE_SIZE
+    )
+    return {"rows": rows, "total": total}
+
+
+def _story(connection: Connection, runs: Sequence[Run], asked: _Question) -> Any:
+    found = stories(connection, asked.run_among(runs), [asked.subject], with_text=True)
+    return {"story": found.get(asked.subject)}
+
+
+_ANSWERS: Mapping[str, Callable[[Connection, Sequence[Run], _Question], Any]] = {
+    "runs": lambda _connection, runs, _asked: [run.name for run in runs],
+    "overview": lambda connection, runs, asked: overview(connection, asked.run_among(runs)),
+    "comparison": lambda connection, runs, _asked: comparison(connection, runs),
+    "subjects": _subjects,
+    "story": _story,
+}
+
+
+def application(engine: Engine, guard: Middleware, only: Sequence[str] = ()) -> web.Application:
+    """Serve the runs named in `only`, or all, those that start later included."""
+
+    def answer(topic: str, asked: _Question) -> bytes:
+        runs = [run for run in list_runs(engine) if not only or run.name in only]
+        with reading(engine) as connection:
+            return msgspec.json.encode(_ANSWERS[topic](connection, runs, asked))
+
+    async def api(request: web.Request) -> web.Response:
+        try:
+            asked = msgspec.convert(dict(request.query), _Question, strict=False)
+            body = await asyncio.to_thread(answer, request.match_info["topic"], asked)
+        except msgspec.ValidationError as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
+        except SQLAlchemyError:
+            raise web.HTTPServiceUnavailable(text="The ledger cannot be read.") from None
+        return web.Response(body=body, content_type="application/json")
+
+    async def page(_: web.Request) -> web.Response:
+        return web.Response(text=render(), content_type="text/html")
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(_HEADERS)
+
+    app = web.Application(middlewares=[guard])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes([web.get("/", page), web.get(f"/api/{{topic:{'|'.join(_ANSWERS)}}}", api)])
+    return app
+
+
+def serve(app: web.Application, host: str, port: int) -> None:
+    """Print the page's address, and serve it until interrupted."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+    print(URL.build(scheme="http", host=host, port=listener.getsockname()[1], path="/"), flush=True)
+    web.run_app(app, sock=listener, print=None, access_log=None)  # the log would name subjects

@@ -1,0 +1,45 @@
+// What the overview and the comparison both show of runs that share their labels.
+
+import { chartCard } from "chart.js";
+import { element, table, tableRow } from "dom.js";
+import { column, whole } from "figure.js";
+import { measure, range } from "format.js";
+import { headings } from "source.js";
+
+export function resultsTable(label, runs, { withIntervals }) {
+  const cells = (metrics, intervals = {}) =>
+    headings.map(([key]) => [
+      measure(key, metrics[key]),
+      withIntervals && intervals[key] && element("div.small", {}, range(key, intervals[key])),
+    ]);
+  return table(
+    label,
+    ["System", ...headings.map(([, heading]) => heading)],
+    [
+      runs.map(({ run, metrics, intervals }) => tableRow([run, ...cells(metrics, intervals)])),
+      Object.entries(runs[0].baselines).map(([name, metrics]) => tableRow([name, ...cells(metrics)], "baseline")),
+    ],
+  );
+}
+
+export function deadlineChart(title, runs) {
+  const curve = (run, system) => {
+    const rows = run.by_deadline.filter((row) => row.system === system);
+    return { x: column(rows, "deadline"), y: column(rows, "erde") };
+  };
+  const baseline = (name, dash) => ({ name, dash, colour: "muted", ...curve(runs[0], name) });
+  return chartCard({
+    title,
+    note: "Lower is better. A true alert after the deadline costs as much as a miss.",
+    x: { title: "Deadline (rounds)" },
+    y: { title: "ERDE" },
+    series: [
+      ...runs.map((run, colour) => ({ name: run.run, colour, ...curve(run, "monitor") })),
+      baseline("alert everyone", "dash"),
+      baseline("never alert", "dot"),
+    ],
+  });
+}
+
+export const byRound = (run, key) => ({ kind: "step", x: column(run.by_k, "k"), y: column(run.by_k, key) });
+export const roundAxis = (runs) => whole("Rounds seen (k)", Math.max(...runs.map((run) => run.by_k.at(-1).k)));
