@@ -1,0 +1,65 @@
+"""Gold labels: 1 for a subject at risk, 0 for any other."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from earlyrisk.collections.columns import usual_names
+from earlyrisk.collections.lists import open_file, open_list
+from earlyrisk.collections.sources import Source
+from earlyrisk.collections.values import BadValue, as_id, quoted
+from earlyrisk.errors import InputError
+
+SUBJECT_NAMES = (*usual_names("subject"), "id")
+
+_FIELDS = {"subject": SUBJECT_NAMES, "label": (*usual_names("label"), "risk")}
+_BINARY = dict.fromkeys(("1", "true", "yes", "pos", "positive"), "1")
+_BINARY |= dict.fromkeys(("0", "false", "no", "neg", "negative"), "0")
+_NO_DISORDER = {"none", "control"}
+_UNKNOWN = {"na", "nan", "null", "unknown", "inf", "infinity"}
+
+
+class Labels:
+    """Labels as they are spelt, gathered one by one."""
+
+    def __init__(self) -> None:
+        self._words: dict[str, str] = {}
+        self._places: dict[str, str] = {}
+
+    def add(self, subject: str, label: str, place: str) -> None:
+        word = label.strip().casefold()
+        with suppress(ValueError):
+            word = {0.0: "0", 1.0: "1"}.get(float(word), word)
+        word = _BINARY.get(word, word)
+        self._places.setdefault(word, place)
+        if self._words.setdefault(subject, word) != word:
+            earlier = quoted(self._words[subject])
+            raise BadValue(f"{quoted(subject)} has the label {quoted(label)} here and {earlier} before")
+
+    def binary(self, advice: str = "") -> dict[str, int]:
+        """Return 0 or 1 for each subject. Names of disorders are 1 only beside "none" or "control"."""
+        named = bool(_NO_DISORDER & self._places.keys()) and not {"0", "1"} & self._places.keys()
+        values: Mapping[str, int] = {"0": 0, "1": 1} | dict.fromkeys(_NO_DISORDER, 0)
+        for word, place in self._places.items():
+            disorder = named and word not in _UNKNOWN and re.fullmatch(r"[^\W\d][\w +-]*", word)
+            if word not in values and not disorder:
+                raise InputError(f"{place}: the label {quoted(word)} is not 0 or 1{advice}")
+        return {subject: values.get(word, 1) for subject, word in self._words.items()}
+
+
+def read_gold(path: str | Path) -> dict[str, int]:
+    """Read lines of `<subject> <0|1>`, or a table with a subject and a label column."""
+    (gold,) = map(parse_gold, open_file(Path(path)))
+    return gold
+
+
+def parse_gold(source: Source) -> dict[str, int]:
+    document = open_list(source, _FIELDS)
+    labels = Labels()
+    with document.placing_errors():
+        for record in document:
+            labels.add(as_id(record["subject"], "the subject"), record["label"], document.place)
+    if not document.sample:
+        raise InputError(f"{source.name} holds no labels")
+    return labels.binary()
