@@ -66,14 +66,21 @@ def load_encoder(
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
     spec = msgspec.structs.replace(spec, revision=checkpoint.revision, window=weights.window)
     segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
-    network = _network(weights, spec, device)
+    network = _network(weights, spec, device, segmenter)
     return Encoder(spec, _identity(spec, deltas), weights.dim, device, segmenter, network)
 
 
-def _network(weights: Weights, spec: EncoderSpec, device: str) -> Network:
-    from earlyrisk.models.encoder.packed import PackedNetwork
+def _network(weights: Weights, spec: EncoderSpec, device: str, segmenter: Segmenter) -> Network:
+    # Each runtime is imported only where it is used: torch alone takes seconds.
+    if device == "cpu":
+        from earlyrisk.models.encoder.cpu import CpuNetwork
+        from earlyrisk.models.encoder.int8 import SAMPLE_TEXTS
 
-    return PackedNetwork(weights, spec.pooling, device, spec.exact)
+        samples = None if spec.exact else [segment.ids for segment in segmenter.split(SAMPLE_TEXTS)]
+        return CpuNetwork(weights, spec.pooling, samples)
+    from earlyrisk.models.encoder.cuda import CudaNetwork
+
+    return CudaNetwork(weights, spec.pooling, device, spec.exact)
 
 
 def _identity(spec: EncoderSpec, deltas: Mapping[str, np.ndarray]) -> str:

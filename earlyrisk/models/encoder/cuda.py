@@ -1,79 +1,80 @@
-"""The encoder in torch, on segments laid end to end: float16 on a GPU, and float32 where asked for."""
+"""The encoder in torch, for a GPU: segments lie end to end, so the projections see no padding."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention.varlen import varlen_attn
 
 from earlyrisk.models.encoder.spec import Pooling
 from earlyrisk.models.encoder.weights import Affine, Weights
 
-GPU_TOKENS = 2**16
-CPU_TOKENS = 2**10  # the activations stay in the cache
+BATCH_TOKENS = 2**16
 
-Attention = Callable[[Tensor], Tensor]  # [tokens, 3, heads, size] -> [tokens, heads, size]
+_Attention = Callable[[Tensor], Tensor]  # [tokens, 3, heads, size] -> [tokens, heads, size]
 
 
-class PackedNetwork:
+class CudaNetwork:
+    """It also runs on torch's CPU device, which lets all but the flash kernel be tested without a GPU."""
+
     def __init__(self, weights: Weights, pooling: Pooling, device: str, exact: bool) -> None:
         self._device = torch.device(device)
         self._on_gpu = self._device.type == "cuda"
-        self._dtype = torch.float16 if self._on_gpu and not exact else torch.float32
+        self._dtype = torch.float32 if exact else torch.float16
         self._pooling, self._heads, self._epsilon = pooling, weights.heads, weights.epsilon
         self._words, self._positions = self._place(weights.words), self._place(weights.positions)
         self._norm = self._place_affine(weights.norm)
         self._layers = [[self._place_affine(part) for part in layer] for layer in weights.layers]
         self._bias = None if weights.position_bias is None else self._place(weights.position_bias)
-        size = weights.dim // weights.heads
         self._flash = (
-            self._dtype == torch.float16
+            self._on_gpu
+            and not exact
             and self._bias is None
-            and size % 8 == 0
+            and weights.dim // weights.heads % 8 == 0
+            and torch.backends.cuda.is_flash_attention_available()
             and torch.cuda.get_device_capability(self._device) >= (8, 0)
         )
-        self._batch_tokens = GPU_TOKENS if self._on_gpu else CPU_TOKENS
+        self.batch_tokens = BATCH_TOKENS  # it falls for good when the GPU runs out of memory
 
     @torch.inference_mode()
     def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
-        """Return each segment's vector. A GPU works on one group while the next is tokenised."""
-        results = [result for group in groups for result in self._start(group)]
+        """Return each segment's vector. The GPU works on one group while the next is tokenised."""
+        started = [self._start(group) for group in groups]
         if self._on_gpu:
             torch.cuda.current_stream(self._device).synchronize()
-        return np.concatenate([vectors.numpy()[ranks] for vectors, ranks in results])
+        return np.concatenate([vectors.numpy()[ranks] for vectors, ranks in started])
 
-    def _start(self, group: Sequence[list[int]]) -> Iterator[tuple[Tensor, np.ndarray]]:
-        order = np.argsort([-len(ids) for ids in group])
-        waiting = [group[index] for index in order]
-        vectors = []
-        while waiting:
-            count = max(1, self._batch_tokens // len(waiting[0]))
-            if self._flash:
-                count = max(1, int(np.searchsorted(np.cumsum(list(map(len, waiting))), self._batch_tokens)))
+    def _start(self, group: Sequence[list[int]]) -> tuple[Tensor, np.ndarray]:
+        """Return the vectors, longest segment first and still being copied, and each segment's row."""
+        lengths = np.fromiter(map(len, group), np.int32)
+        order = np.argsort(-lengths)
+        vectors, done = [], 0
+        while done < len(order):
+            waiting = lengths[order[done:]]
+            costs = waiting if self._flash else np.full_like(waiting, waiting[0])
+            count = max(1, int(np.searchsorted(np.cumsum(costs), self.batch_tokens, "right")))
             try:
-                vectors.append(self._forward(waiting[:count]))
+                vectors.append(self._forward([group[i] for i in order[done : done + count]], waiting[:count]))
+                done += count
             except torch.OutOfMemoryError:
                 if count == 1:
                     raise
-                self._batch_tokens //= 2
-            else:
-                del waiting[:count]
-        yield torch.cat(vectors).to("cpu", non_blocking=self._on_gpu), np.argsort(order)
+                self.batch_tokens = int(costs[:count].sum()) // 2
+        return torch.cat(vectors).to("cpu", non_blocking=True), np.argsort(order)
 
-    def _forward(self, segments: Sequence[list[int]]) -> Tensor:
-        lengths = np.fromiter(map(len, segments), np.int32)
+    def _forward(self, segments: Sequence[list[int]], lengths: np.ndarray) -> Tensor:
         bounds = np.concatenate([[0], np.cumsum(lengths)], dtype=np.int32)
         ids = np.fromiter(chain.from_iterable(segments), np.int32, bounds[-1])
         places = np.arange(len(ids), dtype=np.int32) - np.repeat(bounds[:-1], lengths)
         offsets = self._send(bounds)
-        attend = self._flash_attention(offsets, len(segments[0])) if self._flash else self._padded(lengths)
-
-        states = self._normalise(
-            self._words[self._send(ids)] + self._positions[self._send(places)], self._norm
+        attend = (
+            _flash_attention(offsets, int(lengths[0])) if self._flash else self._padded_attention(lengths)
         )
+
+        states = self._words[self._send(ids)].add_(self._positions[self._send(places)])
+        states = self._normalise(states, self._norm)
         for qkv, out, attention_norm, up, down, output_norm in self._layers:
             context = attend(functional.linear(states, *qkv).view(len(ids), 3, self._heads, -1))
             states = self._normalise(functional.linear(context.flatten(1), *out).add_(states), attention_norm)
@@ -83,12 +84,9 @@ class PackedNetwork:
             return states[offsets[:-1]].float()
         return torch.segment_reduce(states.float(), "mean", offsets=offsets, unsafe=True)
 
-    def _flash_attention(self, offsets: Tensor, longest: int) -> Attention:
-        return lambda qkv: varlen_attn(*qkv.unbind(1), offsets, offsets, longest, longest)
-
-    def _padded(self, lengths: np.ndarray) -> Attention:
-        """Attention where no variable-length kernel applies. Only this step sees padding."""
-        longest = int(lengths.max())
+    def _padded_attention(self, lengths: np.ndarray) -> _Attention:
+        """For older GPUs, float32 and MPNet's position bias, which the flash kernel does not take."""
+        longest = int(lengths[0])
         real = np.arange(longest) < lengths[:, None]
         spread = self._send(np.cumsum(real).reshape(real.shape) - 1)
         gather = self._send(np.flatnonzero(real))
@@ -97,7 +95,8 @@ class PackedNetwork:
             mask = mask + self._bias[:, :longest, :longest]
 
         def attend(qkv: Tensor) -> Tensor:
-            context = functional.scaled_dot_product_attention(*qkv[spread].permute(2, 0, 3, 1, 4), mask)
+            query, key, value = qkv[spread].permute(2, 0, 3, 1, 4)
+            context = functional.scaled_dot_product_attention(query, key, value, mask)
             return context.transpose(1, 2).flatten(0, 1)[gather]
 
         return attend
@@ -114,3 +113,9 @@ class PackedNetwork:
 
     def _place_affine(self, affine: Affine) -> tuple[Tensor, Tensor]:
         return self._place(affine.weight), self._place(affine.bias)
+
+
+def _flash_attention(offsets: Tensor, longest: int) -> _Attention:
+    # This is the kernel behind torch's `varlen_attn`, which would add a Python dispatch to every layer.
+    kernel = torch.ops.aten._flash_attention_forward
+    return lambda qkv: kernel(*qkv.unbind(1), offsets, offsets, longest, longest, 0.0, False, False)[0]
