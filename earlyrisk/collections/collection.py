@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import blake2b
-from itertools import groupby
-from operator import attrgetter
+from itertools import chain, groupby
+from operator import attrgetter, itemgetter
 
 import msgspec
 
@@ -45,6 +45,11 @@ class Collection:
         """Every subject's id. One who is labelled and wrote nothing is a subject too."""
         return sorted({*self._store.subjects(), *self.labels})
 
+    @cached_property
+    def threaded(self) -> bool:
+        """Whether any round holds no post, or several."""
+        return self._store.threaded()
+
     @property
     def digest(self) -> str:
         """A hash of the rounds. Labels, file names and packing are no part of it."""
@@ -61,8 +66,14 @@ class Collection:
 
     def rounds(self) -> Iterator[Round]:
         """Yield every subject's first round, then every second one, and so on."""
+        return chain.from_iterable(self.waves())
+
+    def waves(self) -> Iterator[Iterator[Round]]:
+        """Yield, for each k in turn, round k of every subject who has one."""
         _ = self._spooled
-        return map(msgspec.msgpack.Decoder(Round).decode, self._store.interleaved())
+        decode = msgspec.msgpack.Decoder(Round).decode
+        for _, wave in groupby(self._store.interleaved(), itemgetter(0)):
+            yield (decode(encoded) for _, encoded in wave)
 
     def _by_subject(self) -> Iterator[Round]:
         return grouped(self._store.ordered(by_round=True))

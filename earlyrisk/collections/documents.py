@@ -38,7 +38,7 @@ class Document:
         self.name, self.syntax, self.path = name, syntax, path or PurePosixPath()
         self.place = name
         rest = iter(records)
-        # Records are sampled to learn the keys and the order of day and month. Threads are too large for that.
+        # The sample shows the keys, and the order of day and month. Threads are too large to hold many.
         top = list(islice(rest, 1))
         if top and "comments" not in top[0][1]:
             top += islice(rest, 999)

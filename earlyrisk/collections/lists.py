@@ -56,11 +56,13 @@ def open_list(source: Source, fields: Fields) -> Document:
 
 
 def _split(line: str) -> list[str]:
-    if line.startswith(("#", "```")) and len(line.split()) != 2:
+    if line.startswith(("# ", "```")):
         return []
+    words = line.split()
     delimiter = next((mark for mark in "\t;," if mark in line.strip()), None)
-    if delimiter is None:
-        return line.split()
+    inside_an_id = len(words) > 1 and words[0][-1] not in ";," and "".join(words[1:]).isdigit()
+    if delimiter is None or (inside_an_id and delimiter != "\t"):
+        return words
     cells = next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
     return [cell for cell in cells if cell.strip()] if delimiter == "\t" else cells
 

@@ -94,7 +94,7 @@ class _Reading:
             for subject, label in own.items():
                 if labels.get(subject, label) != label:
                     raise InputError(
-                        f"{name} and the label column or folder disagree on {quoted(subject)}; choose with --gold"
+                        f"{name} and the posts' own label disagree on {quoted(subject)}; choose with --gold"
                     )
             return name, own | labels
         if own:

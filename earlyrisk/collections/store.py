@@ -31,7 +31,9 @@ _REPEATS = """
 CREATE TABLE repeats AS
 SELECT entry, original FROM (
     SELECT rowid AS entry, min(rowid) OVER (PARTITION BY subject, round, id) AS original FROM entries
-    WHERE (subject, id) IN (SELECT subject, id FROM entries WHERE id NOTNULL GROUP BY id, subject HAVING count(*) > 1)
+    WHERE (subject, id) IN (
+        SELECT subject, id FROM entries WHERE id NOTNULL GROUP BY id, subject HAVING count(*) > 1
+    )
 ) WHERE entry != original
 """
 # Among dated posts, one without a date stays behind the post that precedes it in the source.
@@ -65,7 +67,7 @@ class Store:
         self._db.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def finish(self, files: Iterable[tuple[int, int, str]]) -> int:
-        """Take each file's number, rank and name, check the whole, and return how many repeats were dropped."""
+        """Take each file's number, rank and name, check the whole, and count the repeats dropped."""
         self._db.executemany("INSERT INTO files VALUES (?, ?, ?)", files)
         repeats = self._drop_repeats()
         self._db.execute(_COUNT)
@@ -79,6 +81,13 @@ class Store:
         return self._one(
             "SELECT count(*), coalesce(sum(posts), 0), coalesce(sum(rounds), 0), min(first), max(last) "
             "FROM subjects"
+        )
+
+    def threaded(self) -> bool:
+        return bool(
+            self._one(
+                "SELECT 1 FROM entries WHERE round NOTNULL GROUP BY subject, round HAVING count(size) != 1"
+            )
         )
 
     def subjects(self) -> list[str]:
@@ -98,9 +107,8 @@ class Store:
         self._db.execute("DELETE FROM spool")
         self._db.executemany("INSERT INTO spool VALUES (?, ?)", rounds)
 
-    def interleaved(self) -> Iterator[bytes]:
-        for (encoded,) in self._db.execute("SELECT round FROM spool ORDER BY k, rowid"):
-            yield encoded
+    def interleaved(self) -> Iterator[tuple[int, bytes]]:
+        yield from self._db.execute("SELECT k, round FROM spool ORDER BY k, rowid")
 
     def _drop_repeats(self) -> int:
         self._db.execute(_REPEATS)
@@ -117,8 +125,8 @@ class Store:
 
     def _check_rounds(self) -> None:
         if mixed := self._one(
-            "SELECT name, subject FROM entries CROSS JOIN files USING (file) WHERE round ISNULL AND size NOTNULL "
-            "AND subject IN (SELECT subject FROM subjects WHERE grouped)"
+            "SELECT name, subject FROM entries CROSS JOIN files USING (file) "
+            "WHERE round ISNULL AND size NOTNULL AND subject IN (SELECT subject FROM subjects WHERE grouped)"
         ):
             raise InputError(f"{mixed[0]}: {quoted(mixed[1])} has posts with a round and posts without one")
         if large := self._one(
@@ -128,7 +136,7 @@ class Store:
             MAX_ROUND_BYTES,
         ):
             raise InputError(
-                f"{large[0]}: round {large[2]} of {quoted(large[1])} is over the limit of {MAX_ROUND_BYTES:,} bytes"
+                f"{large[0]}: round {large[2]} of {quoted(large[1])} has over {MAX_ROUND_BYTES:,} bytes"
             )
 
     def _one(self, query: str, *parameters: Any) -> Any:

@@ -73,7 +73,7 @@ def _spelt_out(text: str, day_first: bool | None) -> datetime:
             )
     # The parser fills gaps from its default, so only a whole date is the same under two defaults.
     one, other = (
-        parser.parse(text, default, dayfirst=bool(match and day_first), tzinfos=_zone)
+        parser.parse(text, default=default, dayfirst=bool(match and day_first), tzinfos=_zone)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     if one != other:

@@ -4,27 +4,34 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import os
+import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from backports import zstd
-
 from earlyrisk.errors import InputError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_EXPANSION = 500
 FREE_BYTES = 256 * 2**20
 PASSWORD_VARIABLE = "EARLYRISK_ZIP_PASSWORD"
 
-Member = tuple[str, Callable[[], IO[bytes]] | None]  # its name, and its opener unless it is a link or device
+Opener = Callable[[], Any] | None  # of a binary stream; None for a link or a device
+Member = tuple[str, Opener]
 
 # Reddit's dumps are packed with a 2 GiB window, which zstd refuses by default.
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".tgz": gzip.open,
@@ -48,7 +55,7 @@ class Allowance:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._left = max(FREE_BYTES, MAX_EXPANSION * path.stat().st_size)
+        self._left = max(FREE_BYTES, MAX_EXPANSION * path.stat().st_size) if path.is_file() else math.inf
 
     def spend(self, count: int) -> None:
         self._left -= count
@@ -85,7 +92,7 @@ def zip_members(path: Path) -> Iterator[Member]:
         Allowance(path).spend(sum(info.file_size for info in archive.infolist()))
         for info in archive.infolist():
             if not info.is_dir():
-                yield info.filename, lambda info=info: _open_zipped(archive, info)  # type: ignore[misc]
+                yield info.filename, partial(_open_zipped, archive, info)
 
 
 def tar_members(path: Path) -> Iterator[Member]:
@@ -102,8 +109,7 @@ def tar_members(path: Path) -> Iterator[Member]:
                 break
             last = info.name
             if not info.isdir():
-                member = archive.extractfile(info) if info.isfile() else None
-                yield info.name, member and (lambda member=member: member)  # type: ignore[misc]
+                yield info.name, partial(archive.extractfile, info) if info.isfile() else None
         while stream.read(2**16):  # the checksum comes last
             pass
 

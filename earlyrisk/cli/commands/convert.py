@@ -20,14 +20,14 @@ def command(
     """Print any collection as JSON Lines, by subject and then by time."""
     import sys
 
-    from earlyrisk.cli.output import cell, print_lines
+    from earlyrisk.cli.output import print_lines
+    from earlyrisk.cli.skipped import report_skipped
     from earlyrisk.collections import read
 
     collection = read(path, columns={**parse_columns(columns), "label": "-"})
     print_lines(_with_rounds(collection) if rounds else map(_line, collection.posts()))
-    for each in collection.skipped:
-        print(cell(f"skipped {each.count}: {each.reason} (first: {each.first})"), file=sys.stderr)
-    if collection.round_count != collection.post_count and not rounds:
+    report_skipped(collection)
+    if not rounds and collection.threaded:
         print("note: these posts are grouped in rounds; add --rounds to keep that", file=sys.stderr)
 
 

@@ -1,0 +1,127 @@
+"""Time and peak memory of reading an invented collection, in each main format.
+
+python benchmarks/reading.py FOLDER --posts 1200000 --formats xml zip jsonl csv zst
+"""
+
+import argparse
+import csv
+import json
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from earlyrisk.collections import read
+from earlyrisk.collections.unpacking import zstd
+
+POSTS_EACH = 600
+
+
+def invent_texts():
+    """Return texts of 35 words on average, a fifth of them with one of eRisk's broken entities."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 7))) for _ in range(5000)]
+    return [
+        " ".join(rng.choices(words, k=1 + int(rng.expovariate(1 / 34)))) + " it #8217;s" * (n % 5 == 0)
+        for n in range(50_021)
+    ]
+
+
+def invent(count):
+    """Yield subject, seconds and text, with subjects mixed and times out of order."""
+    texts, subjects = invent_texts(), max(1, count // POSTS_EACH)
+    for n in range(count):
+        yield f"subject{n % subjects}", 1_400_000_000 + n * 7919 % 200_000_003, texts[n % len(texts)]
+
+
+def stamp(seconds):
+    return str(datetime.fromtimestamp(seconds, UTC))[:19]
+
+
+def write_xml(path, count):
+    path.mkdir()
+    posts = invent(count)
+    for subject in range(max(1, count // POSTS_EACH)):
+        writings = "".join(
+            f"<WRITING>\n\t<TITLE>   </TITLE>\n\t<DATE> {stamp(seconds)} </DATE>\n"
+            f"\t<INFO> reddit post </INFO>\n\t<TEXT> {text} </TEXT>\n</WRITING>\n"
+            for _, (_, seconds, text) in zip(range(POSTS_EACH), posts, strict=False)
+        )
+        document = f"<INDIVIDUAL>\n<ID>subject{subject}</ID>\n{writings}</INDIVIDUAL>"
+        (path / f"subject{subject}.xml").write_text(document)
+
+
+def write_zip(path, count):
+    shutil.make_archive(path.with_suffix(""), "zip", prepared(path.parent, "xml", count))
+
+
+def write_jsonl(path, count):
+    with path.open("w") as file:
+        for subject, seconds, text in invent(count):
+            print(
+                json.dumps({"subject": subject, "time": stamp(seconds), "title": "", "text": text}), file=file
+            )
+
+
+def write_csv(path, count):
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["user", "date", "text"])
+        writer.writerows((subject, stamp(seconds), text) for subject, seconds, text in invent(count))
+
+
+def write_zst(path, count):
+    with zstd.open(path, "wt", level=1) as file:
+        for n, (author, seconds, text) in enumerate(invent(count)):
+            print(
+                json.dumps({"author": author, "created_utc": seconds, "id": f"{n:x}", "body": text}),
+                file=file,
+            )
+
+
+WRITERS = {"xml": write_xml, "zip": write_zip, "jsonl": write_jsonl, "csv": write_csv, "zst": write_zst}
+
+
+def prepared(folder, format, count):
+    path = folder / (f"{count}-xml" if format == "xml" else f"{count}.{format}")
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        WRITERS[format](path, count)
+    return path
+
+
+def measure(path):
+    started = time.perf_counter()
+    collection = read(path)
+    checked = time.perf_counter()
+    rounds = sum(1 for _ in collection.rounds())
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    print(
+        f"{path.name}: {rounds:,} rounds; read and checked in {checked - started:.1f} s, "
+        f"then sorted and yielded in {time.perf_counter() - checked:.1f} s; "
+        f"CPU {usage.ru_utime + usage.ru_stime:.1f} s, peak {usage.ru_maxrss / 1024:.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where the invented files are kept")
+    parser.add_argument("--posts", type=int, default=1_200_000)
+    parser.add_argument("--formats", nargs="*", choices=WRITERS, default=list(WRITERS))
+    parser.add_argument("--only", choices=["write", "measure"], help="measure: FOLDER is any collection")
+    options = parser.parse_args()
+    if options.only == "measure":
+        measure(options.folder)
+        return
+    for format in options.formats:
+        path = prepared(options.folder, format, options.posts)
+        if not options.only:  # a fresh process, so that the peak is the reader's
+            subprocess.run([sys.executable, __file__, path, "--only", "measure"], check=True)
+
+
+if __name__ == "__main__":
+    main()
