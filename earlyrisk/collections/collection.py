@@ -1,68 +1,73 @@
 """A collection that has been read and checked."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from hashlib import blake2b
-from itertools import chain, groupby
-from operator import attrgetter, itemgetter
+from itertools import chain
 
 import msgspec
 
-from earlyrisk.collections.entries import Skipped
-from earlyrisk.collections.identities import grouped, identified
-from earlyrisk.collections.store import Store
+from earlyrisk.collections.buckets import Buckets
+from earlyrisk.collections.entries import Entry, Skipped, Tally
+from earlyrisk.collections.histories import (
+    as_datetime,
+    as_posts,
+    as_rounds,
+    by_time,
+    round_sizes,
+    without_repeats,
+)
+from earlyrisk.collections.walking import natural
 from earlyrisk.records import Post, Round
-
-_subject = attrgetter("subject")
 
 
 class Collection:
-    """Subjects' posts in order, with any labels. Subjects come in the order of their ids as strings."""
+    """Subjects' posts in order, with any labels. Subjects come in the order of their ids as strings.
+
+    Only one subject's history is in memory at a time.
+    """
 
     def __init__(
         self,
-        store: Store,
+        entries: Buckets[str, Entry],
+        files: Sequence[str],
         format: str,
         labels: dict[str, int],
         label_source: str | None,
-        skipped: list[Skipped],
+        skipped: Tally,
     ) -> None:
-        self._store = store
-        self.format = format
-        self.labels = labels
-        self.label_source = label_source
-        self.skipped = skipped
-        writers, self.post_count, self.round_count, first, last = store.totals()
-        self.absent_count = len(labels) - store.count_known(labels)  # labelled, but in no file of posts
-        self.subject_count = writers + self.absent_count
-        self.first_time, self.last_time = (
-            None if time is None else datetime.fromtimestamp(time, UTC) for time in (first, last)
-        )
+        self._entries, self._files = entries, files
+        ranks = {name: rank for rank, name in enumerate(sorted(files, key=natural))}
+        self._ranks = [ranks[name] for name in files]  # an archive's own order is arbitrary
+        self.format, self.labels, self.label_source = format, labels, label_source
+        self.absent_count = sum(subject not in entries for subject in labels)  # labelled, but in no file
+        self.subject_count, self.post_count, self.round_count = self.absent_count, 0, 0
+        self.threaded = False  # whether any round holds no post, or several
+        self.first_time: datetime | None = None
+        self.last_time: datetime | None = None
+        self._check_and_count(skipped)
+        self.skipped: list[Skipped] = list(skipped.values())
 
     @cached_property
     def subjects(self) -> list[str]:
         """Every subject's id. One who is labelled and wrote nothing is a subject too."""
-        return sorted({*self._store.subjects(), *self.labels})
-
-    @cached_property
-    def threaded(self) -> bool:
-        """Whether any round holds no post, or several."""
-        return self._store.threaded()
+        return sorted({*self._entries.keys(), *self.labels})
 
     @property
     def digest(self) -> str:
         """A hash of the rounds. Labels, file names and packing are no part of it."""
-        return self._spooled
+        return self._interleaved[1]
 
     def posts(self) -> Iterator[Post]:
         """Yield each subject's posts by time."""
-        return (post for _, _, post in identified(self._store.ordered(by_round=False)) if post)
+        return chain.from_iterable(as_posts(by_time(entries)) for _, entries, _ in self._by_subject())
 
     def histories(self) -> Iterator[tuple[str, list[Round]]]:
         """Yield the rounds of each subject who has any."""
-        for subject, rounds in groupby(self._by_subject(), _subject):
-            yield subject, list(rounds)
+        return (
+            (subject, as_rounds(subject, entries)) for subject, entries, _ in self._by_subject() if entries
+        )
 
     def rounds(self) -> Iterator[Round]:
         """Yield every subject's first round, then every second one, and so on."""
@@ -70,24 +75,41 @@ class Collection:
 
     def waves(self) -> Iterator[Iterator[Round]]:
         """Yield, for each k in turn, round k of every subject who has one."""
-        _ = self._spooled
         decode = msgspec.msgpack.Decoder(Round).decode
-        for _, wave in groupby(self._store.interleaved(), itemgetter(0)):
-            yield (decode(encoded) for _, encoded in wave)
+        return (map(decode, wave) for _, wave in self._interleaved[0])
 
-    def _by_subject(self) -> Iterator[Round]:
-        return grouped(self._store.ordered(by_round=True))
+    def _by_subject(self) -> Iterator[tuple[str, list[Entry], list[Entry]]]:
+        """Yield each subject with its entries in the source's order, and its repeats."""
+        for subject, entries in self._entries:
+            ordered = sorted(entries, key=lambda entry: self._ranks[entry.file])
+            yield subject, *without_repeats(ordered, self._files)
+
+    def _check_and_count(self, skipped: Tally) -> None:
+        span: list[float] = []
+        for _, entries, repeats in self._by_subject():
+            for repeat in repeats:
+                skipped.add("a post that is there twice, with the same id", self._files[repeat.file])
+            sizes = round_sizes(entries, self._files)
+            self.subject_count += 1
+            self.post_count += sum(sizes)
+            self.round_count += len(sizes)
+            self.threaded |= sizes.count(1) < len(sizes)
+            span += [entry.time for entry in entries if entry.time is not None]
+            span = span and [min(span), max(span)]
+        if span:
+            self.first_time, self.last_time = map(as_datetime, span)
 
     @cached_property
-    def _spooled(self) -> str:
-        """Store the rounds for interleaving, and hash them on the way."""
+    def _interleaved(self) -> tuple[Buckets[int, bytes], str]:
+        """Return the encoded rounds by k, and their hash."""
         hasher, encode = blake2b(digest_size=16), msgspec.msgpack.Encoder().encode
 
-        def numbered() -> Iterator[tuple[int, bytes]]:
-            for _, rounds in groupby(self._by_subject(), _subject):
+        def numbered() -> Iterator[tuple[int, bytes, int]]:
+            for _, rounds in self.histories():
                 for k, encoded in enumerate(map(encode, rounds), 1):
                     hasher.update(encoded)
-                    yield k, encoded
+                    yield k, encoded, len(encoded)
 
-        self._store.spool(numbered())
-        return hasher.hexdigest()
+        waves: Buckets[int, bytes] = Buckets(bytes)
+        waves.fill(numbered())
+        return waves, hasher.hexdigest()

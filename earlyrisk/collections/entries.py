@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Entry(Struct, gc=False):
+class Entry(Struct, gc=False, array_like=True):
     """A post. With no text, it is a round that may be empty or, with no round, says whose file this is."""
 
     subject: str
@@ -13,6 +13,11 @@ class Entry(Struct, gc=False):
     id: str | None = None
     round: int | None = None
     label: str | None = None
+    file: int = 0  # which of the collection's files holds it
+
+    def size(self) -> int:
+        """Return the bytes of title and text, with a line break between them."""
+        return len(self.title.encode()) + len((self.text or "").encode()) + bool(self.title and self.text)
 
 
 class Skip(Struct, frozen=True):
@@ -34,3 +39,6 @@ class Tally(dict[str, Skipped]):
 
     def add(self, reason: str, place: str) -> None:
         self.setdefault(reason, Skipped(reason, 0, place)).count += 1
+
+    def listing(self) -> str:
+        return "".join(f"\n  {each.first}: {each.reason}" for each in list(self.values())[:10])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from earlyrisk.collections.columns import usual_names
@@ -23,29 +24,35 @@ _UNKNOWN = {"na", "nan", "null", "unknown", "inf", "infinity"}
 class Labels:
     """Labels as they are spelt, gathered one by one."""
 
-    def __init__(self) -> None:
+    def __init__(self, advice: str = "") -> None:
+        self._advice = advice
         self._words: dict[str, str] = {}
         self._places: dict[str, str] = {}
 
     def add(self, subject: str, label: str, place: str) -> None:
-        word = label.strip().casefold()
-        with suppress(ValueError):
-            word = {0.0: "0", 1.0: "1"}.get(float(word), word)
-        word = _BINARY.get(word, word)
+        word = _word(label)
         self._places.setdefault(word, place)
         if self._words.setdefault(subject, word) != word:
-            earlier = quoted(self._words[subject])
-            raise BadValue(f"{quoted(subject)} has the label {quoted(label)} here and {earlier} before")
+            labels = f"{quoted(label)} here and {quoted(self._words[subject])} before"
+            raise BadValue(f"{quoted(subject)} has the label {labels}{self._advice}")
 
-    def binary(self, advice: str = "") -> dict[str, int]:
+    def binary(self) -> dict[str, int]:
         """Return 0 or 1 for each subject. Names of disorders are 1 only beside "none" or "control"."""
         named = bool(_NO_DISORDER & self._places.keys()) and not {"0", "1"} & self._places.keys()
         values: Mapping[str, int] = {"0": 0, "1": 1} | dict.fromkeys(_NO_DISORDER, 0)
         for word, place in self._places.items():
             disorder = named and word not in _UNKNOWN and re.fullmatch(r"[^\W\d][\w +-]*", word)
             if word not in values and not disorder:
-                raise InputError(f"{place}: the label {quoted(word)} is not 0 or 1{advice}")
+                raise InputError(f"{place}: the label {quoted(word)} is not 0 or 1{self._advice}")
         return {subject: values.get(word, 1) for subject, word in self._words.items()}
+
+
+@lru_cache(256)
+def _word(label: str) -> str:
+    word = label.strip().casefold()
+    with suppress(ValueError):
+        word = {0.0: "0", 1.0: "1"}.get(float(word), word)
+    return _BINARY.get(word, word)
 
 
 def read_gold(path: str | Path) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """Finding a collection's labels when no gold file is named."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Container
 from pathlib import Path, PurePath
 
 from earlyrisk.collections.columns import roles_among
@@ -9,6 +9,8 @@ from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.gold import parse_gold, read_gold
 from earlyrisk.collections.sources import Source
 from earlyrisk.errors import InputError
+
+Found = tuple[str, dict[str, int]]  # where the labels are, and the labels
 
 _GOLD_NAME = re.compile(r"gold|truth|labels?(?![a-z])", re.IGNORECASE)
 _FOLDER_LABEL = re.compile(r"(pos|neg)(?:itives?|atives?)?(?:[_ -]examples.*)?", re.IGNORECASE)
@@ -49,7 +51,7 @@ class GoldFiles:
         except InputError as error:
             self._faults[source.name] = error
 
-    def only(self) -> tuple[str, dict[str, int]] | None:
+    def only(self) -> Found | None:
         """Return the one gold file's name and labels."""
         _refuse_several([*self._labels, *self._faults])
         for error in self._faults.values():
@@ -57,9 +59,7 @@ class GoldFiles:
         return next(iter(self._labels.items()), None)
 
 
-def gold_beside(
-    path: Path, known: Callable[[Iterable[str]], int], skipped: Tally
-) -> tuple[str, dict[str, int]] | None:
+def gold_beside(path: Path, subjects: Container[str], skipped: Tally) -> Found | None:
     """Find `test.gold.txt` beside `test.jsonl`, or else a neighbour that is mostly about these subjects."""
     folder = path.parent if path.name not in ("", "..") else path.resolve().parent
     neighbours = sorted(
@@ -75,7 +75,7 @@ def gold_beside(
         except (InputError, OSError):
             skipped.add("a neighbour that is not a readable gold file; --gold would say why", str(file))
             continue
-        if 2 * known(labels) > len(labels):
+        if 2 * sum(subject in subjects for subject in labels) > len(labels):
             found[str(file)] = labels
     _refuse_several(list(found))
     return next(iter(found.items()), None)

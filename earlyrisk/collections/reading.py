@@ -1,26 +1,21 @@
 """From a path to a checked `Collection`."""
 
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from earlyrisk.collections.buckets import Buckets
 from earlyrisk.collections.collection import Collection
 from earlyrisk.collections.columns import NONE, Columns, check_columns
 from earlyrisk.collections.documents import Document
-from earlyrisk.collections.entries import Skip, Skipped, Tally
+from earlyrisk.collections.entries import Entry, Skip, Tally
 from earlyrisk.collections.formats import Format
 from earlyrisk.collections.gold import Labels, read_gold
-from earlyrisk.collections.gold_search import GoldFiles, folder_label, gold_beside
+from earlyrisk.collections.gold_search import Found, GoldFiles, folder_label, gold_beside
 from earlyrisk.collections.releases import Claims
 from earlyrisk.collections.scanning import scan
-from earlyrisk.collections.store import Store
 from earlyrisk.collections.values import BadValue, quoted
-from earlyrisk.collections.walking import natural
-from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.errors import InputError
 from earlyrisk.records import MAX_ROUND_BYTES
-
-_LABEL_ADVICE = f"; to read the posts without these labels, add --columns label={NONE}"
 
 
 def read(path: str | Path, gold: str | Path | None = None, columns: Columns | None = None) -> Collection:
@@ -30,65 +25,54 @@ def read(path: str | Path, gold: str | Path | None = None, columns: Columns | No
     looked for in the collection and beside it.
     """
     columns = check_columns(columns)
-    labelled = None if gold is None else (str(gold), read_gold(gold))
-    try:
-        return _Reading(Path(path), {**columns, "label": NONE} if labelled else columns).collect(labelled)
-    except sqlite3.OperationalError as error:
-        raise ServiceError(f"cannot sort {path} on disk ({error}); point TMPDIR at a larger disk") from None
+    if gold is None:
+        return _Reading(Path(path), columns).collect(None)
+    return _Reading(Path(path), {**columns, "label": NONE}).collect((str(gold), read_gold(gold)))
 
 
 class _Reading:
     def __init__(self, path: Path, columns: Columns) -> None:
         self._path, self._columns = path, columns
         self._wants_labels = columns.get("label") != NONE
-        self._store, self._skipped, self._claims = Store(), Tally(), Claims()
-        self._gold_files, self._own_labels = GoldFiles(), Labels()
+        self._entries: Buckets[str, Entry] = Buckets(Entry)
+        self._files: list[str] = []
+        self._format = ""
+        self._skipped, self._claims, self._gold_files = Tally(), Claims(), GoldFiles()
+        self._own_labels = Labels(f"; to read the posts without these labels, add --columns label={NONE}")
 
-    def collect(self, labelled: tuple[str, dict[str, int]] | None) -> Collection:
-        names: list[str] = []
-        for document, format in scan(self._path, self._columns, self._skipped, self._gold_files.add):
-            with document.placing_errors():
-                self._store.add(self._rows(len(names), document, format))
-            names.append(document.name)
-        order = sorted(range(len(names)), key=lambda file: natural(names[file]))
-        # A name that is not UTF-8 cannot be stored as it is.
-        files = (
-            (file, rank, names[file].encode(errors="replace").decode()) for rank, file in enumerate(order)
-        )
-        skipped = self._skipped
-        if repeats := self._store.finish(files):
-            reason = "a post that is there twice, with the same id"
-            skipped[reason] = Skipped(reason, repeats, str(self._path))
-        source, labels = labelled or (self._wants_labels and self._find_labels()) or (None, {})
-        collection = Collection(self._store, format.NAME, labels, source, list(skipped.values()))
-        if not self._store.totals()[0]:
-            reasons = "".join(f"\n  {each.count} skipped: {each.reason}" for each in collection.skipped)
-            raise InputError(f"{self._path} holds no posts{reasons}")
+    def collect(self, gold: Found | None) -> Collection:
+        self._entries.fill(self._scan())
+        source, labels = gold or (self._wants_labels and self._find_labels()) or (None, {})
+        collection = Collection(self._entries, self._files, self._format, labels, source, self._skipped)
+        if collection.subject_count == collection.absent_count:
+            raise InputError(f"{self._path} holds no posts{self._skipped.listing()}")
         return collection
 
-    def _rows(self, file: int, document: Document, format: Format) -> Iterator[tuple[Any, ...]]:
+    def _scan(self) -> Iterator[tuple[str, Entry, int]]:
+        for document, format in scan(self._path, self._columns, self._skipped, self._gold_files.add):
+            self._format = format.NAME
+            with document.placing_errors():
+                yield from self._read_file(document, format, len(self._files))
+            self._files.append(document.name)
+
+    def _read_file(self, document: Document, format: Format, file: int) -> Iterator[tuple[str, Entry, int]]:
         folder = folder_label(document.path)
         for entry in format.read(document, self._columns):
             if isinstance(entry, Skip):
                 self._skipped.add(entry.reason, document.place)
                 continue
-            subject, title, text = entry.subject, entry.title, entry.text
-            size = None
-            if text is not None:
-                size = len(text.encode()) + len(title.encode()) + bool(title)
-                if size > MAX_ROUND_BYTES:
-                    raise BadValue(f"the text has {size:,} bytes; the limit is {MAX_ROUND_BYTES:,}")
-            elif entry.round is None:
-                self._claims.add(subject, document)
-            if self._wants_labels and (label := entry.label or folder):
-                try:
-                    self._own_labels.add(subject, label, document.place)
-                except BadValue as error:
-                    raise BadValue(f"{error}{_LABEL_ADVICE}") from None
-            yield file, subject, entry.round, entry.time, entry.id, size, title, text
+            entry.file = file
+            length = len(entry.text or "") + len(entry.title)
+            if length > MAX_ROUND_BYTES // 5 and entry.size() > MAX_ROUND_BYTES:
+                raise BadValue(f"the text has {entry.size():,} bytes; the limit is {MAX_ROUND_BYTES:,}")
+            if entry.text is None and entry.round is None:
+                self._claims.add(entry.subject, document)
+            if (label := entry.label or folder) and self._wants_labels:
+                self._own_labels.add(entry.subject, label, document.place)
+            yield entry.subject, entry, length
 
-    def _find_labels(self) -> tuple[str, dict[str, int]] | None:
-        own = self._own_labels.binary(_LABEL_ADVICE)
+    def _find_labels(self) -> Found | None:
+        own = self._own_labels.binary()
         if found := self._gold_files.only():
             name, labels = found
             for subject, label in own.items():
@@ -99,4 +83,4 @@ class _Reading:
             return name, own | labels
         if own:
             return "the label column or folders", own
-        return gold_beside(self._path, self._store.count_known, self._skipped)
+        return gold_beside(self._path, self._entries, self._skipped)

@@ -1,11 +1,13 @@
 """A challenge server's reply as rounds, by the same readers as files."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from earlyrisk.collections.documents import Document, Record
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.formats import Format
-from earlyrisk.collections.identities import grouped
+from earlyrisk.collections.histories import as_rounds
 from earlyrisk.errors import InputError
 from earlyrisk.records import Round
 
@@ -20,5 +22,5 @@ def read_reply(records: Sequence[Record], format: Format) -> tuple[int, list[Rou
     number = entries[0].round
     if number is None or any(entry.round != number for entry in entries):
         raise InputError("the reply's items do not agree on the number of the round")
-    entries.sort(key=lambda entry: (entry.subject, entry.time or 0))
-    return number, list(grouped((e.subject, number, e.time, e.id, e.title, e.text) for e in entries))
+    by_subject = groupby(sorted(entries, key=attrgetter("subject")), attrgetter("subject"))
+    return number, [round for subject, own in by_subject for round in as_rounds(subject, list(own))]

@@ -37,5 +37,4 @@ def scan(
             raise InputError(f"{path} holds posts in two formats; give the path of one:{found}")
         yield document, format
     if not first_of:
-        reasons = "".join(f"\n  {each.first}: {each.reason}" for each in list(skipped.values())[:10])
-        raise InputError(f"{path} holds no posts in a known format{reasons}")
+        raise InputError(f"{path} holds no posts in a known format{skipped.listing()}")

@@ -1,13 +1,13 @@
 """Posts one by one in the files' own order, whether or not they have a subject."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 
 from earlyrisk.collections.columns import Columns, check_columns, find_column, need_column
 from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Tally
 from earlyrisk.collections.formats import rows
+from earlyrisk.collections.histories import as_posts
 from earlyrisk.collections.scanning import scan
 from earlyrisk.collections.values import as_string, as_text
 from earlyrisk.records import Post
@@ -21,10 +21,7 @@ def read_texts(path: str | Path, columns: Columns | None = None) -> Iterator[Pos
             if format is rows:
                 yield from _table(document, columns)
                 continue
-            for entry in format.read(document, columns):
-                if isinstance(entry, Entry) and entry.text is not None:
-                    time = None if entry.time is None else datetime.fromtimestamp(entry.time, UTC)
-                    yield Post(entry.subject, entry.text, entry.id, time, entry.title, entry.round)
+            yield from as_posts(entry for entry in format.read(document, columns) if isinstance(entry, Entry))
 
 
 def _table(document: Document, columns: Columns) -> Iterator[Post]:

@@ -25,14 +25,18 @@ def day_order(columns: Columns, values: Iterable[Any]) -> bool | None:
 
 def as_time(value: Any, day_first: bool | None = None) -> float | None:
     """Read a date, or seconds or milliseconds since 1970. A time without a zone is UTC."""
+    if type(value) is int and 0 <= value < 10**11:
+        return float(value)
     text = (value if type(value) is str else as_string(value, "the date")).strip()
     if not text:
         return None
     try:
-        if len(text) != 8 and _NUMBER.fullmatch(text):  # eight digits are a date: 20240131
+        # Eight digits are a date: 20240131.
+        if text[4:5] != "-" and len(text) != 8 and _NUMBER.fullmatch(text):
             seconds = _number(text, typed=isinstance(value, str))
         else:
-            seconds = _seconds(_date(text, day_first))
+            time = _date(text, day_first)
+            seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
     except BadValue:
         raise
     except (ValueError, OverflowError):
@@ -47,10 +51,6 @@ def _number(text: str, typed: bool) -> float:
     if typed and 0 < number < 1e8:
         raise BadValue(f"{quoted(text)} is a number, not a date; format the column as dates")
     return number / 1000 if number >= 1e11 else number
-
-
-def _seconds(time: datetime) -> float:
-    return time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
 
 
 def _date(text: str, day_first: bool | None) -> datetime:

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 from earlyrisk.errors import InputError
-from earlyrisk.records import check_id, storable
+from earlyrisk.records import MAX_ID_LENGTH, check_id, storable
 
-_REMOVED = {"[deleted]", "[removed]"}
+_REMOVED = ("[deleted]", "[removed]")
 
 
 class BadValue(InputError):
@@ -33,23 +33,24 @@ def as_string(value: Any, field: str) -> str:
 
 def as_text(value: Any, field: str = "the text") -> str:
     text = (value if type(value) is str else as_string(value, field)).strip()
-    if text in _REMOVED:
-        return ""
+    if text.isascii():
+        return "" if text in _REMOVED else text
     try:
-        text.encode()
+        text.encode()  # far quicker than searching for half a surrogate pair
     except UnicodeEncodeError:
         return storable(text)
     return text
 
 
 def as_id(value: Any, field: str) -> str:
-    text = as_string(value, field).strip()
+    text = (value if type(value) is str else as_string(value, field)).strip()
     if not text:
         raise BadValue(f"{field} is missing")
-    try:
-        check_id(field, text)
-    except InputError as error:
-        raise BadValue(str(error)) from None
+    if len(text) > MAX_ID_LENGTH or not text.isprintable():
+        try:
+            check_id(field, text)
+        except InputError as error:
+            raise BadValue(str(error)) from None
     return text
 
 

@@ -24,11 +24,12 @@ def xml_records(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
     yield "<ID>", {"ID": ids[0]}
     writings = (element for element in root.iter() if element.tag in ("WRITING", "writing", "Writing"))
     for number, writing in enumerate(writings, 1):
-        record = {
-            field.tag.upper(): "".join(field.itertext()) if len(field) else field.text or ""
-            for field in writing
-        }
+        record = {field.tag.upper(): _text(field) if len(field) else field.text or "" for field in writing}
         yield f"writing {number}", record
+
+
+def _text(element: Element) -> str:
+    return "".join(element.itertext())
 
 
 def _parse(source: Source) -> Element:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from earlyrisk.collections.columns import (
     NONE,
@@ -12,7 +13,7 @@ from earlyrisk.collections.columns import (
     plain,
     roles_among,
 )
-from earlyrisk.collections.documents import Document, Record
+from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Skip
 from earlyrisk.collections.formats.reddit import NOT_PEOPLE
 from earlyrisk.collections.times import as_time, day_order
@@ -49,11 +50,11 @@ def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
             yield _TOTALS
         else:
             entry = Entry(subject, text, title, as_time(time, day_first))
-            if _filled(record, id_key):
+            if id_key in record and _filled(record[id_key]):
                 entry.id = as_id(record[id_key], "the id")
-            if _filled(record, round_key):
+            if round_key in record and _filled(record[round_key]):
                 entry.round = as_count(record[round_key], "the round")
-            if _filled(record, label_key):
+            if label_key in record and _filled(record[label_key]):
                 entry.label = as_string(record[label_key], "the label")
             if text_key not in record and title_key not in record:
                 if entry.round is None:
@@ -62,8 +63,8 @@ def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
             yield entry
 
 
-def _filled(record: Record, key: str) -> bool:
-    return key in record and bool(as_string(record[key], key).strip())
+def _filled(value: Any) -> bool:
+    return bool(as_string(value, "a value").strip())
 
 
 def _key(document: Document, role: str, columns: Columns) -> str:
