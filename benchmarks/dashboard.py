@@ -32,7 +32,8 @@ REPEATS = 3
 FILL = """
 SELECT setseed(0);
 CREATE TEMPORARY TABLE people AS
-SELECT 'subject' || substr(md5(i::text), 1, 12) AS subject, CASE WHEN i % 20 = 0 THEN 1050 ELSE 50 END AS rounds,
+SELECT 'subject' || substr(md5(i::text), 1, 12) AS subject,
+       CASE WHEN i % 20 = 0 THEN 1050 ELSE 50 END AS rounds,
        (random() < 0.15)::integer AS label, random() AS luck, random() AS pace
 FROM generate_series(1, :subjects) i;
 ALTER TABLE assessments DROP CONSTRAINT assessments_pkey;
@@ -55,7 +56,8 @@ SELECT :stream, subject, subject, :run, k, 0.9, 'post' || k,
 FROM people, LATERAL (SELECT 1 + floor(pace ^ 3 * rounds) AS k, :start + 3000 * pace AS at) raised
 WHERE 0.55 * luck + 0.4 * label >= 0.5;
 INSERT INTO batches
-SELECT :run, 100, at - random(), at FROM generate_series(1, :subjects) i, LATERAL (SELECT :start + i * 0.03 AS at) t
+SELECT :run, 100, at - random(), at
+FROM generate_series(1, :subjects) i, LATERAL (SELECT :start + i * 0.03 AS at) t
 """
 
 
@@ -81,7 +83,7 @@ def build(engine: Engine, subjects: int) -> Run:
             text(FILL), {"subjects": subjects, "run": run.id, "stream": run.stream_id, "start": START}
         )
     with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
-        connection.exec_driver_sql("VACUUM ANALYZE")
+        connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum soon would
     return run
 
 

@@ -9,8 +9,8 @@ from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import writing
 from earlyrisk.ledger.views import VIEWS
 
-# `report` and `dashboard` also read these four, which show nothing that the views hide.
-_READABLE = (*VIEWS, "runs", "streams", "labels", "alembic_version")
+# `report` and `dashboard` also read these tables, which show nothing that the views hide.
+_READABLE = (*VIEWS, "runs", "streams", "labels", "batches", "alembic_version")
 _SETTINGS = ("default_transaction_read_only = on", "jit = off")
 
 

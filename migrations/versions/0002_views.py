@@ -12,6 +12,6 @@ FOLDER = Path(__file__).resolve().parent.parent / "views"
 
 def upgrade() -> None:
     connection = op.get_bind()
-    for name in ("runs", "decisions", "scores", f"leaders.{connection.dialect.name}", "rankings", "timing"):
+    for name in ("runs", "decisions", "scores", connection.dialect.name, "rankings", "timing"):
         for statement in (FOLDER / f"{name}.sql").read_text("utf-8").split(";\n")[:-1]:
             connection.exec_driver_sql(statement, execution_options={"no_parameters": True})

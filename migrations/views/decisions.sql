@@ -98,6 +98,10 @@ WHERE i > 0
 GROUP BY run, system, i;
 
 CREATE VIEW subject_outcomes AS
+-- Materialised, or a filter that looks narrow makes Postgres count the labels again for each subject.
+WITH prevalence AS MATERIALIZED (
+    SELECT stream_id, CAST(sum(label) AS double precision) / count(*) AS share FROM labels GROUP BY stream_id
+)
 SELECT run, subject, label, rounds, score, peak, k,
        CASE WHEN label = 1 AND k IS NULL THEN 'fn' WHEN label = 1 THEN 'tp'
             WHEN label = 0 AND k IS NULL THEN 'tn' WHEN label = 0 THEN 'fp' END AS outcome,
@@ -106,10 +110,9 @@ SELECT run, subject, label, rounds, score, peak, k,
        coalesce(error, label * (1 + tanh((CAST(k AS double precision) - 50) / 2)) / 2) AS erde_50
 FROM (
     SELECT r.name AS run, l.subject, l.label, coalesce(s.k, 0) AS rounds, s.score, s.peak, a.k,
-           CASE WHEN a.k IS NULL THEN CAST(l.label AS double precision)
-                WHEN l.label = 0 THEN CAST(known.positives AS double precision) / known.labelled END AS error
+           CASE WHEN a.k IS NULL THEN l.label WHEN l.label = 0 THEN p.share END AS error
     FROM runs r
-    JOIN internal_labels known ON known.run = r.name
+    JOIN prevalence p ON p.stream_id = r.stream_id
     JOIN labels l ON l.stream_id = r.stream_id
     LEFT JOIN states s ON s.run_id = r.id AND s.subject = l.subject
     LEFT JOIN alerts a ON a.stream_id = r.stream_id AND a.subject = l.subject AND a.run_id <= r.id

@@ -28,18 +28,5 @@ SELECT run, threshold, tp, fp,
        CASE WHEN tp > 0 THEN 2 * tp / (tp + fp + p) ELSE 0.0 END AS f1
 FROM counts;
 
--- Only four rounds of a history enter this index, so it costs a commit next to nothing.
-CREATE INDEX assessments_checkpoints ON assessments (run_id, k, subject, score) WHERE k IN (1, 100, 500, 1000);
-
 CREATE VIEW internal_checkpoints AS
 SELECT 1 AS rounds UNION ALL SELECT 100 UNION ALL SELECT 500 UNION ALL SELECT 1000;
-
--- A history that ended before the checkpoint keeps its last score, and an empty one comes last.
-CREATE VIEW internal_checkpoint_scores AS
-SELECT r.name AS run, c.rounds, l.subject, l.label, coalesce(a.score, s.score, -1) AS score
-FROM runs r
-CROSS JOIN internal_checkpoints c
-JOIN labels l ON l.stream_id = r.stream_id
-LEFT JOIN states s ON s.run_id = r.id AND s.subject = l.subject
-LEFT JOIN assessments a
-    ON a.run_id = r.id AND a.k = c.rounds AND a.subject = l.subject AND a.k IN (1, 100, 500, 1000);

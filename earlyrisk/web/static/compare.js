@@ -44,7 +44,7 @@ function group(runs, suffix) {
         note: "The share of positives alerted by round k.",
         x: roundAxis(runs),
         y: share("Recall"),
-        series: runs.map((run, colour) => ({ name: run.run, colour, ...byRound(run, "recall") })),
+        series: runs.map((run, colour) => ({ name: run.run, colour, ...byRound(run, "recall", runs) })),
       }),
     ),
   ];

@@ -18,6 +18,7 @@ export function fill(node, children) {
 }
 
 export const notice = (...text) => element("p.card.notice", {}, text);
+export const code = (text) => element("code", {}, text);
 export const section = (title) => element("h2", {}, title);
 export const pair = (...cards) => element("div.pair", {}, cards);
 

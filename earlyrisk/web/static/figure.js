@@ -24,12 +24,13 @@ function trace({ name, x, y, colour, kind = "line", dash }, theme) {
   const common = { name, x, y, cliponaxis: false };
   if (kind === "bar") return { ...common, type: "bar", marker: { color } };
   if (kind === "ring") {
-    return { ...common, mode: "markers", marker: { color, size: 12, symbol: "circle-open", line: { width: 2 } } };
+    return { ...common, mode: "markers", marker: { color, size: 16, symbol: "circle-open", line: { width: 2 } } };
   }
   if (kind === "diamond") return { ...common, mode: "markers", marker: { color, size: 11, symbol: "diamond" } };
   return {
     ...common,
-    mode: x.length === 1 || (x.length <= FEW_POINTS && !dash) ? "lines+markers" : "lines",
+    mode: x.length === 1 || (x.length <= FEW_POINTS && kind === "line" && !dash) ? "lines+markers" : "lines",
+    connectgaps: kind === "line",
     marker: { size: 5 },
     line: { color, dash, width: dash ? 1.5 : 2, shape: kind === "step" ? "hv" : "linear" },
   };
@@ -41,6 +42,8 @@ function axis({ title, ...settings }, theme) {
     gridcolor: theme.grid,
     linecolor: theme.grid,
     zeroline: false,
+    ticklabelstandoff: 4,
+    automargin: true,
     fixedrange: true, // dragging scrolls the page on a touch screen
     ...settings,
   };
@@ -56,7 +59,7 @@ export function figure({ x, y, series, marker }, theme) {
       plot_bgcolor: theme.paper,
       margin: { l: 54, r: 12, t: 34, b: 44 },
       showlegend: true,
-      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", font: { color: theme.ink } },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", traceorder: "normal", font: { color: theme.ink } },
       hovermode: "x unified",
       hoverlabel: { font: { color: theme.ink }, bordercolor: theme.grid },
       barmode: "stack",

@@ -15,7 +15,7 @@ const VIEWS = new Map(Object.entries({ overview, alerts, subject, compare }));
 const REFRESH_MS = 3000;
 const byId = (id) => document.getElementById(id);
 
-const shown = { runs: null, place: null, data: null };
+const shown = { firstRun: null, runs: null, place: null, data: null };
 let latest = 0;
 let timer;
 
@@ -24,10 +24,11 @@ function drawHeader(runs, route) {
   shown.runs = runs.join();
   if (byId("run").value !== route.run) byId("run").value = route.run;
   for (const view of ["overview", "alerts", "compare"]) {
-    byId(`to-${view}`).href = link({ view, run: route.run });
-    byId(`to-${view}`).ariaCurrent = view === route.view ? "page" : null;
+    const here = view === route.view;
+    byId(`to-${view}`).href = link(here ? route : { view, run: route.run });
+    byId(`to-${view}`).ariaCurrent = here ? "page" : null;
   }
-  document.title = `${route.run} · earlyrisk`;
+  document.title = route.run ? `${route.run} · earlyrisk` : "earlyrisk";
 }
 
 function drawView(view, route, data) {
@@ -56,7 +57,7 @@ function nothing(message) {
 }
 
 function choose(runs, route) {
-  if (!runs.length) return nothing("This ledger has no run yet. Start one with earlyrisk run or earlyrisk worker.");
+  if (!runs.length) return nothing("This ledger has no run yet.");
   if (!runs.includes(route.run)) return nothing("There is no such run. Choose one above.");
   return VIEWS.get(route.view) ?? overview;
 }
@@ -73,7 +74,8 @@ async function refresh() {
   try {
     const runs = await ask("runs");
     const route = current();
-    route.run ||= shown.run ??= runs.at(-1);
+    shown.firstRun ??= runs.at(-1); // a run that starts later must not take the page over
+    route.run ||= shown.firstRun ?? "";
     const view = choose(runs, route);
     const data = await view.load(route);
     if (turn !== latest) return;
@@ -89,7 +91,10 @@ async function refresh() {
   if (!snapshot) timer = setTimeout(() => document.hidden || refresh(), pause);
 }
 
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", () => {
+  if (!snapshot) setStatus("Loading…", false);
+  refresh();
+});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 byId("run").addEventListener("change", ({ target }) => {
   location.hash = link({ ...current(), run: target.value, page: 1 });

@@ -1,11 +1,12 @@
 // One run: how right, how early and how fast.
 
 import { chartCard } from "chart.js";
-import { card, element, facts, notice, pair, section, table, tableRow, tiles } from "dom.js";
+import { card, code, element, facts, notice, pair, table, tableRow, tiles } from "dom.js";
 import { column, share, whole } from "figure.js";
-import { count, duration, measure, moment, range, rate } from "format.js";
+import { count, measure, range, rate } from "format.js";
 import { byRound, deadlineChart, resultsTable, roundAxis } from "results.js";
 import { ask, headings } from "source.js";
+import { speed } from "speed.js";
 
 const HEADLINES = ["erde_5", "erde_50", "f_latency", "f1", "precision", "recall"];
 const MAX_BARS = 60;
@@ -19,7 +20,7 @@ export function content(run) {
     !run.posts && notice("No post has been assessed yet."),
     run.posts > 0 && !run.alerts && notice("No alert has been raised."),
     run.metrics ? quality(run) : withoutLabels(run),
-    run.posts > 0 && speed(run),
+    run.activity.length > 0 && speed(run),
   ];
 }
 
@@ -41,7 +42,7 @@ function about(run) {
 
 function withoutLabels(run) {
   return [
-    notice("This run has no labels, so its alerts cannot be scored. Add them with earlyrisk label GOLD."),
+    notice("This run has no labels, so its alerts cannot be scored. Add them with ", code("earlyrisk label GOLD")),
     run.alerts > 0 && delayChart(run),
   ];
 }
@@ -77,8 +78,8 @@ function roundChart(run) {
     x: roundAxis([run]),
     y: share("Share alerted"),
     series: [
-      { name: "Recall", colour: 0, ...byRound(run, "recall") },
-      { name: "False-alarm rate", colour: 1, ...byRound(run, "false_alarm_rate") },
+      { name: "Recall", colour: 0, ...byRound(run, "recall", [run]) },
+      { name: "False-alarm rate", colour: 1, ...byRound(run, "false_alarm_rate", [run]) },
     ],
   });
 }
@@ -129,37 +130,4 @@ function rankings(run) {
     "A shorter history keeps its last score.",
     table("Ranking", ["After round", "P@10", "NDCG@10", "NDCG@100"], run.rankings.map(row)),
   );
-}
-
-function speed({ activity, latency }) {
-  const x = { title: "Time (UTC)", type: "date", ...(activity.length < 8 && { dtick: 1000, tickformat: "%X" }) };
-  const times = column(activity, "time").map(moment);
-  const series = (name, colour, key, kind) => ({ name, colour, kind, x: times, y: column(activity, key) });
-  const row = ({ stage, alerts, median, p95, p99 }) =>
-    tableRow([`Alert ${stage}`, count(alerts), ...[median, p95, p99].map(duration)]);
-  return [
-    section("Wall-clock speed"),
-    pair(
-      chartCard({
-        title: "Throughput",
-        note: "Posts committed, over the run's last day of work.",
-        x,
-        y: { title: "Posts per second" },
-        series: [series("Posts per second", 0, "posts_per_second", "bar")],
-      }),
-      chartCard({
-        title: "Lag",
-        note: "From receiving a batch of posts to committing it.",
-        x,
-        y: { title: "Seconds" },
-        series: [series("Mean", 0, "mean_lag"), series("Longest", 1, "max_lag")],
-      }),
-    ),
-    latency.length > 0 &&
-      card(
-        "Alert latency",
-        "From receiving the post that raised it.",
-        table("Alert latency", ["Until", "Alerts", "Median", "p95", "p99"], latency.map(row)),
-      ),
-  ];
 }

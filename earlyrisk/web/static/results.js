@@ -41,5 +41,12 @@ export function deadlineChart(title, runs) {
   });
 }
 
-export const byRound = (run, key) => ({ kind: "step", x: column(run.by_k, "k"), y: column(run.by_k, key) });
-export const roundAxis = (runs) => whole("Rounds seen (k)", Math.max(...runs.map((run) => run.by_k.at(-1).k)));
+const pastLastAlert = (runs) => Math.max(...runs.map((run) => run.by_k.at(-1).k)) + 1;
+
+export const roundAxis = (runs) => whole("Rounds seen (k)", pastLastAlert(runs));
+
+/** A measure against k, carried on level to where all the runs' curves end. */
+export function byRound(run, key, runs) {
+  const rows = [...run.by_k, { ...run.by_k.at(-1), k: pastLastAlert(runs) }];
+  return { kind: "step", x: column(rows, "k"), y: column(rows, key) };
+}

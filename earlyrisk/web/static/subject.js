@@ -1,7 +1,7 @@
 // One subject: the timeline, the alert and its evidence.
 
 import { chartCard } from "chart.js";
-import { element, facts, notice, pair, section, tiles } from "dom.js";
+import { code, element, facts, notice, pair, section, tiles } from "dom.js";
 import { share, whole } from "figure.js";
 import { badge, count, moment, rate } from "format.js";
 import { ask } from "source.js";
@@ -11,8 +11,8 @@ export const load = ({ run, subject }) => ask("story", { run, subject });
 
 export function content({ story, leftOut }) {
   if (!story) {
-    const omitted = `This report leaves out ${count(leftOut)} timelines to stay small. earlyrisk dashboard has all.`;
-    return [notice(leftOut ? omitted : "This run has no such subject.")];
+    const omitted = `This report leaves out ${count(leftOut)} timelines to stay small. To see any of them, run `;
+    return [leftOut ? notice(omitted, code("earlyrisk dashboard")) : notice("This run has no such subject.")];
   }
   const { alert, timeline } = story;
   return [

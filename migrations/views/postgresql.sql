@@ -1,0 +1,38 @@
+-- Autovacuum would never analyse so small a table, and the planner would then assume 200 tiny runs.
+ALTER TABLE runs SET (autovacuum_analyze_threshold = 0);
+
+-- Only four rounds of a history enter this index, so it costs a commit next to nothing.
+CREATE INDEX assessments_checkpoints ON assessments (run_id, k, subject, score) WHERE k IN (1, 100, 500, 1000);
+
+-- The hundred labelled subjects of highest score at each checkpoint. A history that ended before it keeps
+-- its last score, and an empty one comes last. Grouping takes the place of joins, whose cost would depend
+-- on the planner's guess at the run's size.
+CREATE VIEW internal_leaders AS
+SELECT r.name AS run, leaders.*
+FROM runs r
+CROSS JOIN LATERAL (
+    WITH subjects AS MATERIALIZED (
+        SELECT subject, max(label) AS label, coalesce(max(score) FILTER (WHERE k = 0), -1) AS latest,
+               max(score) FILTER (WHERE k = 1) AS at_1, max(score) FILTER (WHERE k = 100) AS at_100,
+               max(score) FILTER (WHERE k = 500) AS at_500, max(score) FILTER (WHERE k = 1000) AS at_1000
+        FROM (
+            SELECT subject, NULL::integer AS label, 0 AS k, score FROM states WHERE run_id = r.id
+            UNION ALL
+            SELECT subject, NULL, k, score FROM assessments WHERE run_id = r.id AND k IN (1, 100, 500, 1000)
+            UNION ALL
+            SELECT subject, label, NULL, NULL FROM labels WHERE stream_id = r.stream_id
+        ) facts
+        GROUP BY subject
+        HAVING max(label) IS NOT NULL
+    )
+    SELECT rounds, row_number() OVER (PARTITION BY rounds ORDER BY score DESC, subject) AS place, label
+    FROM internal_checkpoints
+    CROSS JOIN LATERAL (
+        SELECT subject, label,
+               coalesce(CASE rounds WHEN 1 THEN at_1 WHEN 100 THEN at_100 WHEN 500 THEN at_500 ELSE at_1000 END,
+                        latest) AS score
+        FROM subjects
+        ORDER BY score DESC, subject
+        LIMIT 100
+    ) top
+) leaders;

@@ -1,0 +1,82 @@
+import doctest
+import math
+import statistics
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
+
+from earlyrisk.errors import InputError
+from earlyrisk.metrics import decisions, ranking
+from earlyrisk.metrics.decisions import baselines, evaluate
+from tests.metrics.worked_cases import DECISIONS
+
+people = st.lists(st.tuples(st.integers(0, 1), st.none() | st.integers(1, 700)), min_size=1, max_size=40)
+
+
+@pytest.mark.parametrize("case", DECISIONS, ids=lambda case: case[0])
+def test_worked_cases(case):
+    _, alerts, gold, expected = case
+    assert evaluate(alerts, gold) == pytest.approx(expected | {"unlabelled": 0}, abs=1e-12)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(people)
+def test_agrees_with_scikit_learn_and_the_published_formulas(people):
+    labels, rounds = zip(*people, strict=True)
+    result = evaluate({str(i): k for i, k in enumerate(rounds)}, {str(i): y for i, y in enumerate(labels)})
+
+    said = [int(k is not None) for k in rounds]
+    stock = precision_recall_fscore_support(labels, said, average="binary", zero_division=0)[:3]
+    assert (result["precision"], result["recall"], result["f1"]) == pytest.approx(stock)
+    for o in (5, 30, 50):
+        costs = [
+            y if k is None else 1 - 1 / (1 + math.exp(k - o)) if y else statistics.mean(labels)
+            for y, k in people
+        ]
+        assert result[f"erde_{o}"] == pytest.approx(statistics.mean(costs), abs=1e-12)
+    if hits := [k for y, k in people if y and k]:
+        speed = 1 - statistics.median(-1 + 2 / (1 + math.exp(-0.0078 * (k - 1))) for k in hits)
+        assert result["latency_tp"] == statistics.median(hits)
+        assert (result["speed"], result["f_latency"]) == pytest.approx((speed, speed * stock[2]))
+    else:
+        assert (result["latency_tp"], result["speed"], result["f_latency"]) == (None, None, 0)
+
+
+def test_subjects_without_a_label_are_left_out_and_counted():
+    gold = {"007": 1, "b": 0}
+    assert evaluate({"007": 2, "7": 1, "c": None}, gold) == evaluate({"007": 2}, gold) | {"unlabelled": 2}
+
+
+def test_without_labels_erde_is_undefined():
+    assert evaluate({"a": 1}, {})["erde_5"] is None
+
+
+def test_baselines_are_the_two_worked_cases():
+    everyone, never = DECISIONS[1:3]
+    found = baselines(everyone[2])
+    assert found["alert everyone"] == pytest.approx(everyone[3] | {"unlabelled": 0})
+    assert found["never alert"] == pytest.approx(never[3] | {"unlabelled": 0})
+
+
+def test_numpy_and_boolean_values_are_accepted():
+    assert evaluate({"a": np.int32(3)}, {"a": True, "b": np.int8(0)}) == evaluate({"a": 3}, {"a": 1, "b": 0})
+
+
+@pytest.mark.parametrize("k", [0, -1, 1.5, "3", 2**63])
+def test_a_round_that_does_not_count_from_one_is_refused(k):
+    with pytest.raises(InputError, match=r"subject 'a'.*count from 1"):
+        evaluate({"a": k}, {"a": 1})
+
+
+@pytest.mark.parametrize("label", [2, -1, "1", None])
+def test_a_label_other_than_0_or_1_is_refused(label):
+    with pytest.raises(InputError, match=r"subject 'a'.*0 or 1"):
+        evaluate({}, {"a": label})
+
+
+@pytest.mark.parametrize("module", [decisions, ranking])
+def test_docstring_examples(module):
+    assert tuple(doctest.testmod(module)) == (0, 2 if module is decisions else 1)
