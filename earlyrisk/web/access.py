@@ -19,7 +19,9 @@ def guard(host: str, token: str | None, names: Iterable[str] = ()) -> Middleware
     names = [name.lower() for name in names]
     local = _is_loopback(host) and not names  # a further name means a proxy, and so other machines
     if not local and not token:
-        raise InputError("other machines could reach the page: set EARLYRISK_TOKEN to a long random string")
+        raise InputError(
+            "other machines could reach the page: set EARLYRISK_DASHBOARD_TOKEN to a long secret"
+        )
     if token and len(token) < MIN_TOKEN_LENGTH:
         raise InputError(f"the token needs at least {MIN_TOKEN_LENGTH} characters")
     known = {"localhost", host.lower(), socket.gethostname().lower(), *names}

@@ -114,15 +114,15 @@ def test_a_shared_page_needs_its_token_and_a_known_name(client, serve, db):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--host", "0.0.0.0"], "EARLYRISK_TOKEN"),
-        (["--host", ""], "EARLYRISK_TOKEN"),
-        (["--allow-host", "monitor.example"], "EARLYRISK_TOKEN"),
+        (["--host", "0.0.0.0"], "EARLYRISK_DASHBOARD_TOKEN"),
+        (["--host", ""], "EARLYRISK_DASHBOARD_TOKEN"),
+        (["--allow-host", "monitor.example"], "EARLYRISK_DASHBOARD_TOKEN"),
         (["--token", "short"], "at least 16"),
         ([], "no ledger"),
     ],
 )
 def test_the_command_refuses_to_start(cli, monkeypatch, options, message):
-    monkeypatch.delenv("EARLYRISK_TOKEN", raising=False)
+    monkeypatch.delenv("EARLYRISK_DASHBOARD_TOKEN", raising=False)
     result = cli("dashboard", *options)
     assert result.code == 2
     assert message in result.err

@@ -10,7 +10,9 @@ def command(
     run: Annotated[list[str] | None, Option(help="A run to show; repeat it for more. Default: all.")] = None,
     host: Annotated[str, Option(help="The address to bind. Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8050,
-    token: Annotated[str | None, Option(envvar="EARLYRISK_TOKEN", help="The page's password.")] = None,
+    token: Annotated[
+        str | None, Option(envvar="EARLYRISK_DASHBOARD_TOKEN", help="The page's password.")
+    ] = None,
     allow_host: Annotated[
         list[str] | None, Option(help="Another name by which browsers reach the page. Needs a token.")
     ] = None,

@@ -10,7 +10,7 @@ def command(
     gold: Annotated[Path, Argument(help="Lines of <subject> <0|1>, or a table with those columns.")],
     db: Db = DEFAULT_DB,
     run: OptionalRun = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Add or correct the labels of a run's stream, and show the metrics that follow."""
     from earlyrisk.cli.metrics_table import print_metrics
@@ -25,7 +25,7 @@ def command(
     found = find_run(engine, run)
     store_labels(engine, found.stream, labels)
     summary = run_summary(engine, found)
-    if json:
+    if as_json:
         print_json(summary)
         return
     counts = {key: summary[key] for key in ("labelled", "positives", "unlabelled")}

@@ -13,7 +13,7 @@ def command(
         Path, Option("--output", "-o", help="The page, or (.csv, .tex) the table of results alone.")
     ] = Path("report.html"),
     text: Annotated[bool, Option(help="Include the excerpts that --keep-text stored.")] = True,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Write the results as one HTML file that works offline."""
     from earlyrisk.cli.output import print_facts
@@ -24,4 +24,4 @@ def command(
     engine = open_ledger(db, create=False)
     runs = [find_run(engine, name) for name in dict.fromkeys(run)] if run else list_runs(engine)
     write_report(engine, runs, output, with_text=text)
-    print_facts({"report": str(output.resolve())}, json)
+    print_facts({"report": str(output.resolve())}, as_json)
