@@ -7,3 +7,11 @@ class InputError(ValueError):
 
 class ServiceError(RuntimeError):
     """A server or a model failed, through no fault of the input. Exit status 1."""
+
+
+class OutageError(ServiceError):
+    """A server does not answer. Waiting may cure it."""
+
+    def __init__(self, server: str, cause: str) -> None:
+        super().__init__(f"{server} does not answer ({cause})")
+        self.server = server

@@ -49,7 +49,7 @@ def _advance_states(connection: Connection, run: Run, advances: Sequence[Advance
     new = [advance.subject for advance in advances if not advance.read_version]
     wanted = (states.c.run_id == run.id) & bulk.among(connection, states.c.subject, [*read, *new])
     locked = select(states.c.subject, states.c.version).where(wanted).order_by(states.c.subject)
-    stored = {subject: version for subject, version in connection.execute(locked.with_for_update()).all()}
+    stored: dict[str, int] = dict(connection.execute(locked.with_for_update()).all())
     if stored != read or forgotten_among(connection, new):
         raise StaleError
     rows = [
@@ -87,7 +87,7 @@ def _insert_alerts(connection: Connection, run: Run, advances: Sequence[Advance]
     ]
     rows = [
         (run.stream_id, alert.subject, alert.id, run.id, alert.k, alert.score, alert.post,
-         msgspec.json.encode(alert).decode(), advance.arrivals[place].received_at, now, None, None)
+         _json(alert), advance.arrivals[place].received_at, now, None, None)
         for advance, place, alert in raised
     ]  # fmt: skip
     ours = {alert.id for _, _, alert in raised}
@@ -106,8 +106,12 @@ def _insert_alerts(connection: Connection, run: Run, advances: Sequence[Advance]
 def _insert_rejections(connection: Connection, run: Run, rejections: Sequence[Rejection], now: float) -> None:
     erased = forgotten_among(connection, [each.subject for each in rejections if each.subject])
     rows = [
-        (run.stream_id, each.id, each.subject, each.reason, msgspec.json.encode(each).decode(), now, None, None)
+        (run.stream_id, each.id, each.subject, each.reason, _json(each), now, None, None)
         for each in rejections
         if each.subject not in erased
-    ]  # fmt: skip
+    ]
     bulk.insert(connection, tables.rejections, sorted(rows, key=lambda row: row[1]), "skip")
+
+
+def _json(record: msgspec.Struct) -> str:
+    return msgspec.json.encode(record).decode()

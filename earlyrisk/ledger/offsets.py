@@ -7,21 +7,22 @@ from sqlalchemy import Connection, Engine, select, text
 
 from earlyrisk.ledger.tables import offsets
 
+# A writer that has lost its partition must not move the offset back; a log that was cut short must.
 _RECORD = text("""
 INSERT INTO offsets VALUES (:run, :topic_id, :partition, :end, :missed)
 ON CONFLICT (run_id, topic_id, partition) DO UPDATE
 SET next_offset = excluded.next_offset,
-    missed = offsets.missed + CASE WHEN offsets.next_offset < :start THEN :missed ELSE 0 END
-WHERE excluded.next_offset > offsets.next_offset
+    missed = offsets.missed + CASE WHEN offsets.next_offset <= :asked THEN :missed ELSE 0 END
+WHERE excluded.next_offset > offsets.next_offset OR :end < :asked
 """)
 
 
 class Span(NamedTuple):
-    """A batch's part of a partition, and how many offsets before it Kafka had deleted unread."""
+    """A batch's part of a partition. Kafka had deleted `missed` of the offsets asked for."""
 
     topic_id: str
     partition: int
-    start: int
+    asked: int
     end: int
     missed: int = 0
 
@@ -34,5 +35,5 @@ def record_offsets(connection: Connection, run_id: int, spans: Sequence[Span]) -
 def next_offsets(engine: Engine, run_id: int, topic_id: str) -> dict[int, int]:
     wanted = (offsets.c.run_id == run_id) & (offsets.c.topic_id == topic_id)
     with engine.connect() as connection:
-        rows = connection.execute(select(offsets.c.partition, offsets.c.next_offset).where(wanted))
-        return {partition: offset for partition, offset in rows}
+        rows = connection.execute(select(offsets).where(wanted))
+        return {row.partition: row.next_offset for row in rows}

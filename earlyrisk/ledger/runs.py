@@ -56,6 +56,14 @@ def find_run(engine: Engine, name: str | None) -> Run:
     return found[0]
 
 
+def stream_of(engine: Engine, name: str, stream: str | None) -> str:
+    """Return the stream that a run reads, or will read once it begins."""
+    known = {run.name: run.stream for run in list_runs(engine)}.get(check_name(name))
+    if known and stream and stream != known:
+        raise InputError(f"run {name!r} reads the stream {known!r}, not {stream!r}")
+    return known or stream or name
+
+
 def start_run(engine: Engine, name: str, stream: str | None, model: str, model_hash: str, policy: str) -> Run:
     """Create the run, or resume it if bundle, policy and stream are the ones that it began with."""
     named = _RUNS.where(runs.c.name == check_name(name))

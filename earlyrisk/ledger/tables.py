@@ -20,6 +20,7 @@ metadata = MetaData()
 # Ids sort by code point on both databases.
 ID = Text().with_variant(Text(collation="C"), "postgresql")
 UNPUBLISHED = text("published_to IS NULL")
+CHECKPOINTS = text("k IN (1, 100, 500, 1000)")  # the rounds at which subjects are ranked
 
 streams = Table(
     "streams",
@@ -85,6 +86,9 @@ assessments = Table(
     Column("received_at", Double, nullable=False),
     Column("committed_at", Double, nullable=False),
     Index("assessments_post", "run_id", "subject", "post", unique=True),
+    Index("assessments_checkpoints", "run_id", "k", "subject", "score", postgresql_where=CHECKPOINTS).ddl_if(
+        dialect="postgresql"
+    ),
 )
 
 # One row a commit, so that throughput and lag over time never scan the assessments.

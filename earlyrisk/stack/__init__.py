@@ -1,0 +1,1 @@
+"""Kafka, Redis and Postgres on loopback, without Docker."""

@@ -1,0 +1,83 @@
+"""A server that lives in one folder, and outlives the command that started it."""
+
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import psutil
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+from earlyrisk.errors import ServiceError
+
+HOST = "127.0.0.1"
+PATIENCE = 180
+
+
+@dataclass(frozen=True)
+class Server:
+    folder: Path
+    port: int
+    password: str
+
+    stop_signal: ClassVar = signal.SIGTERM
+    ready_line: ClassVar[str]
+
+    @property
+    def url(self) -> str:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Create the data and the configuration, unless they are there."""
+        raise NotImplementedError
+
+    def launch(self) -> None:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        """Start the server unless it runs. `wait` tells when it is ready."""
+        if self.process() is None:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self.prepare()
+            self.launch()
+
+    def wait(self) -> None:
+        log = self._beside("log")
+
+        def starting() -> bool:
+            return self.process() is not None and self.ready_line not in log.read_text(errors="replace")
+
+        with suppress(RetryError):
+            Retrying(retry=retry_if_result(bool), stop=stop_after_delay(PATIENCE), wait=wait_fixed(0.1))(
+                starting
+            )
+        if starting() or self.process() is None:
+            ending = log.read_text(errors="replace")[-1000:]
+            raise ServiceError(f"{self.folder.name} did not start. {log} ends:\n{ending}")
+
+    def stop(self) -> None:
+        if process := self.process():
+            process.send_signal(self.stop_signal)
+            _, alive = psutil.wait_procs([process], PATIENCE)
+            if alive and self.process():
+                raise ServiceError(f"{self.folder.name} (process {process.pid}) does not stop")
+
+    def process(self) -> psutil.Process | None:
+        """Return the running server. Ids are reused, so the process must also be working in this folder."""
+        with suppress(FileNotFoundError, psutil.Error):
+            process = psutil.Process(int(self._beside("pid").read_text()))
+            if self.folder.samefile(process.cwd()):
+                return process
+        return None
+
+    def spawn(self, command: Sequence[str | Path], **how: Any) -> None:
+        with self._beside("log").open("wb") as log:
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            child = psutil.Popen(command, cwd=self.folder, start_new_session=True, **streams, **how)
+        self._beside("pid").write_text(str(child.pid))
+
+    def _beside(self, suffix: str) -> Path:
+        return self.folder.with_suffix(f".{suffix}")

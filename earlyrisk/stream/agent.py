@@ -1,0 +1,122 @@
+"""The Faust app: one agent, at concurrency 1, that commits each fetch before the next is asked for."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import faust
+
+from earlyrisk.errors import ServiceError
+from earlyrisk.stream.intake import Fetch, Intake
+from earlyrisk.stream.patience import Patience, StoppedError
+from earlyrisk.stream.transport import FAUST_LOG, Deliver, Thread, Transport
+
+log = logging.getLogger(__name__)
+
+ACKNOWLEDGE_SECONDS = 1
+
+
+@dataclass
+class Event:
+    fetch: Fetch
+    taken: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Unchanged(faust.Schema):
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
+        return message.value
+
+
+class App(faust.App):
+    logger = FAUST_LOG
+
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False  # the relay publishes, from the ledger
+        enable_web = False
+
+    def _new_transport(self) -> Transport:
+        return Transport(self.conf.broker_consumer, self)
+
+
+class Agent:
+    def __init__(self, intake: Intake, patience: Patience) -> None:
+        self._intake, self._patience = intake, patience
+        self._busy = asyncio.Lock()
+        self._located = -1
+        self._acknowledged: Mapping[int, int] = {}
+        self._acknowledged_at = 0.0
+        self._failure: BaseException | None = None
+        self.busy_since: float | None = None
+
+    async def serve(self, group: str, topic: str, client: Mapping[str, Any], session: float) -> None:
+        """Run until told to stop, then finish the batch. Raise whatever ended the agent before that."""
+        app = App(
+            group,
+            store="memory://",
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            stream_wait_empty=False,  # a rebalance need not wait for a batch: the commit allows two writers
+            stream_recovery_delay=0,
+        )
+        timing = {"session_timeout_ms": int(session * 1000), "heartbeat_interval_ms": int(session * 100)}
+        transport: Any = app.transport
+        transport.client, transport.feed = {**client, **timing}, self._feed
+        app.agent(app.topic(topic, schema=Unchanged(), acks=False), name="assess")(self._assess)
+        starting = asyncio.ensure_future(app.start())
+        while not self._patience.stopping.is_set():
+            await asyncio.sleep(0.1)
+            crash = app.crash_reason or (starting.done() and starting.exception())
+            if crash:
+                self._fail(ServiceError(f"the Kafka consumer failed ({type(crash).__name__})"))
+        async with self._busy:
+            starting.cancel()
+        with suppress(TimeoutError):  # leaving the group hands the partitions over at once
+            await asyncio.wait_for(app.stop(), 10)
+        if self._failure:
+            raise self._failure
+
+    async def _feed(self, thread: Thread, deliver: Deliver) -> None:
+        intake, rebalances = self._intake, thread.app.rebalancing_count
+        if self._patience.stopping.is_set():
+            return await asyncio.sleep(0.1)
+        if self._located != rebalances:
+            await self._off_the_loop(intake.locate)
+            self._located = rebalances
+            partitions = sorted(part.partition for part in thread.assignment())
+            log.info("reading partitions %s", partitions, extra={"facts": {"partitions": partitions}})
+        event = Event(await thread.submit(thread.fetch(intake.topic_id, intake.positions, intake.limit)))
+        await deliver(event)
+        with suppress(TimeoutError):  # Faust drops events in a rebalance; the next fetch asks for them again
+            await asyncio.wait_for(event.taken.wait(), 1)
+        async with self._busy:
+            due = time.monotonic() > self._acknowledged_at + ACKNOWLEDGE_SECONDS
+            if due and intake.positions != self._acknowledged:
+                self._acknowledged, self._acknowledged_at = intake.positions, time.monotonic()
+                thread.submit(thread.acknowledge(intake.positions))
+        return None
+
+    async def _assess(self, events: Any) -> None:
+        async for event in events:
+            event.taken.set()
+            await self._off_the_loop(self._intake.take, event.fetch)
+
+    async def _off_the_loop(self, action: Callable[..., None], *arguments: Any) -> None:
+        async with self._busy:
+            if self._patience.stopping.is_set():
+                return
+            self.busy_since = time.monotonic()
+            try:
+                await asyncio.to_thread(self._patience, action, *arguments)
+            except StoppedError:
+                pass
+            except Exception as error:  # Faust would log it, restart the agent, and go on without the batch
+                self._fail(error)
+            self.busy_since = None
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = self._failure or error
+        self._patience.stopping.set()

@@ -1,0 +1,47 @@
+"""How to reach Kafka. Both client libraries take these same keywords."""
+
+import os
+import re
+import ssl
+from typing import Any
+
+from earlyrisk.errors import InputError
+
+_PREFIX = "EARLYRISK_KAFKA_"
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+
+
+def client_settings(brokers: str) -> dict[str, Any]:
+    """Add TLS and SASL from the environment. A password travels over TLS unless the protocol says not."""
+    servers = [server.strip().removeprefix("kafka://") for server in brokers.split(",")]
+    if not all(re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", server) for server in servers):
+        raise InputError("--kafka needs host:port, or several of these with commas")
+    username, ca, certificate = _get("USERNAME"), _get("CA_FILE"), _get("CERT_FILE")
+    implied = "SASL_SSL" if username else "SSL" if ca or certificate else "PLAINTEXT"
+    protocol = _choice("SECURITY_PROTOCOL", _PROTOCOLS, implied)
+    settings: dict[str, Any] = {"bootstrap_servers": servers, "security_protocol": protocol}
+    if protocol.endswith("SSL"):
+        try:
+            settings["ssl_context"] = context = ssl.create_default_context(cafile=ca)
+            if certificate:
+                context.load_cert_chain(certificate, _get("KEY_FILE"))
+        except OSError as error:
+            raise InputError(f"{_PREFIX}CA_FILE, _CERT_FILE or _KEY_FILE: {error.strerror}") from None
+    if protocol.startswith("SASL"):
+        if not (username and _get("PASSWORD")):
+            raise InputError(f"{protocol} needs {_PREFIX}USERNAME and {_PREFIX}PASSWORD")
+        settings["sasl_mechanism"] = _choice("SASL_MECHANISM", _MECHANISMS, "PLAIN")
+        settings |= {"sasl_plain_username": username, "sasl_plain_password": _get("PASSWORD")}
+    return settings
+
+
+def _get(name: str) -> str | None:
+    return os.environ.get(_PREFIX + name) or None
+
+
+def _choice(name: str, choices: tuple[str, ...], default: str) -> str:
+    value = (_get(name) or default).upper()
+    if value not in choices:
+        raise InputError(f"{_PREFIX}{name} must be one of {', '.join(choices)}")
+    return value

@@ -1,0 +1,88 @@
+"""Following the decisions topic: each alert once, from where the same follower last stopped."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+import msgspec
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
+
+from earlyrisk.records import Alert
+from earlyrisk.stream.outages import outages
+from earlyrisk.stream.patience import Patience
+from earlyrisk.stream.topics import Topics
+
+log = logging.getLogger(__name__)
+
+RENEW_SECONDS = 3600  # Kafka forgets an offset that nobody commits again
+
+_decode = msgspec.json.Decoder(Alert).decode
+
+
+class Follower:
+    """The topic is always read from its start: the part before the saved place tells which ids are repeats."""
+
+    def __init__(
+        self, topics: Topics, name: str, deliver: Callable[[Alert], None], patience: Patience
+    ) -> None:
+        self._topics, self._deliver, self._patience = topics, deliver, patience
+        self._topic = topics.names["decisions"]
+        self._group = f"{self._topic}.{name}"
+        self._seen: set[str] = set()
+
+    def follow(self, *, from_start: bool = False, once: bool = False) -> None:
+        """Deliver until told to stop; with `once`, until the topic's present end."""
+        while not self._patience(self._follow_topic, from_start, once):
+            log.warning("the decisions topic changed: reading it from its start")
+
+    @outages()
+    def _follow_topic(self, from_start: bool, once: bool) -> bool:
+        self._topics.ensure()
+        identity, ends = self._topics.extent("decisions")
+        settings = self._topics.settings(
+            group_id=self._group, enable_auto_commit=False, auto_offset_reset="earliest"
+        )
+        with closing(KafkaConsumer(**settings)) as consumer:
+            parts = [TopicPartition(self._topic, partition) for partition in ends]
+            consumer.assign(parts)
+            saved = {part: consumer.committed(part, metadata=True, timeout_ms=10_000) for part in parts}
+            places = {
+                part: place.offset for part, place in saved.items() if place and place.metadata == identity
+            }
+            places = {} if from_start else places
+            for part in parts:
+                consumer.seek(part, 0)
+            saved_at = time.monotonic()
+
+            def save() -> None:
+                offsets = {part: OffsetAndMetadata(offset, identity, -1) for part, offset in places.items()}
+                consumer.commit(offsets, timeout_ms=10_000)
+
+            while not self._patience.stopping.is_set():
+                if once and all(consumer.position(part, 10_000) >= ends[part.partition] for part in parts):
+                    break
+                polled = consumer.poll(500)
+                now_identity, now_ends = self._topics.extent("decisions")
+                if (now_identity, len(now_ends)) != (identity, len(ends)):
+                    return False
+                try:
+                    for part, records in polled.items():
+                        for record in records:
+                            self._take(record.value, new=record.offset >= places.get(part, 0))
+                            places[part] = max(places.get(part, 0), record.offset + 1)
+                finally:
+                    if polled or time.monotonic() > saved_at + RENEW_SECONDS:
+                        save()
+                        saved_at = time.monotonic()
+        return True
+
+    def _take(self, value: bytes | None, new: bool) -> None:
+        try:
+            alert = _decode(value or b"")
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            log.warning("passed over a message on %s that is no alert", self._topic)
+            return
+        if new and alert.id not in self._seen:
+            self._deliver(alert)
+        self._seen.add(alert.id)
