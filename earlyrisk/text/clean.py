@@ -7,8 +7,8 @@ from earlyrisk.text.rewrite import Rewrite
 
 CLEANING = 1  # bundles record it: raise it whenever `clean` returns something else
 
-# Only ASCII belongs to a link, so that text in a script without spaces survives after one.
-_LINK_CHARACTER = r"(?:[\w\#$%&*+,./:;=?@~!|-]|\([\w%,.-]{0,200}\)|[ ](?=amp;))"
+# A link is ASCII, and ends before closing punctuation, so that text with no space after one survives.
+_LINK_CHARACTER = r"(?:[\w\#$%&*+/=@~|-]|[.,:;?!](?=[\w/\#%&=@-])|\([\w%,.-]{0,200}\)|[ ](?=amp;))"
 _DEBRIS = re.compile(
     rf"""
       (?P<entity>{ENTITY})

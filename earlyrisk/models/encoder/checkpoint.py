@@ -29,7 +29,11 @@ class Checkpoint:
     """An encoder's files on this machine."""
 
     folder: Path
-    revision: str
+    spec: EncoderSpec  # pinned to these files
+
+    @property
+    def revision(self) -> str:
+        return str(self.spec.revision)
 
     def config(self) -> dict[str, Any]:
         try:
@@ -62,7 +66,7 @@ class Checkpoint:
 
 def pin(spec: EncoderSpec) -> EncoderSpec:
     """Return the spec with the exact revision that it loads now, as a manifest should hold it."""
-    return replace(spec, revision=find_checkpoint(spec).revision)
+    return find_checkpoint(spec).spec
 
 
 def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
@@ -70,11 +74,11 @@ def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
     folder = Path(spec.name).expanduser()
     if not folder.is_dir():
         folder = _cached(spec) or _download(spec)
-        return Checkpoint(_complete(folder), folder.name)
+        return Checkpoint(_complete(folder), replace(spec, revision=folder.name))
     revision = _digest_files(_complete(folder))
     if spec.revision not in (None, revision):
         raise InputError(f"the encoder in {folder} is not the one that this model was trained with")
-    return Checkpoint(folder, revision)
+    return Checkpoint(folder, replace(spec, name=str(folder.resolve()), revision=revision))
 
 
 def _missing(folder: Path) -> str | None:

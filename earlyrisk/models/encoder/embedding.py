@@ -27,7 +27,7 @@ class Embedded(NamedTuple):
 
 class Network(Protocol):
     def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
-        """Return one vector for each list of token ids, in order. There is at least one in each group."""
+        """Return one vector for each list of token ids, in order. No group is empty."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def load_encoder(
         weights = arrange(checkpoint.config(), tensors, spec.window, spec.layers)
     except KeyError as error:
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
-    spec = msgspec.structs.replace(spec, revision=checkpoint.revision, window=weights.window)
+    spec = msgspec.structs.replace(checkpoint.spec, window=weights.window)
     segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
     network = _network(weights, spec, device, segmenter)
     return Encoder(spec, _identity(spec, deltas), weights.dim, device, segmenter, network)

@@ -1,0 +1,58 @@
+"""Race the CPU path against its peers, on the same encoder, cores and posts.
+
+python -m benchmarks.encoding.cpu tweets=PATH reddit=PATH long=PATH [--encoder NAME]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import torch
+
+from benchmarks.encoding import ours, workloads
+from benchmarks.encoding.contest import print_results, race
+from benchmarks.encoding.onnx_peers import onnx_peers
+from benchmarks.encoding.peak import matrix_peak, operations
+from benchmarks.encoding.torch_peers import sentence_transformers, stock
+from earlyrisk.models.encoder import load_encoder
+from earlyrisk.models.encoder.checkpoint import find_checkpoint
+from earlyrisk.models.encoder.cpu import thread_count
+
+STOCK = "transformers, once a post"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    workloads.add_arguments(parser, tokens=20_000)
+    arguments = parser.parse_args()
+    torch.set_num_threads(thread_count())
+    encoder = load_encoder(workloads.encoder_spec(arguments.encoder), "cpu")
+    checkpoint = find_checkpoint(encoder.spec)
+    folder = checkpoint.folder
+
+    with tempfile.TemporaryDirectory() as scratch:
+        contenders = {
+            STOCK: stock(folder),
+            "sentence-transformers, defaults": sentence_transformers(folder, "cpu", torch.float32),
+        }
+        if torch.cpu._is_avx512_bf16_supported():  # elsewhere it is emulated, and far slower than float32
+            for batch in (8, 32):
+                peer = sentence_transformers(folder, "cpu", torch.bfloat16, batch)
+                contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
+        contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
+        contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
+        contenders["earlyrisk, to committed alerts"] = ours.to_alerts(encoder, Path(scratch))
+
+        peak = matrix_peak()
+        print(f"{encoder.spec.name} on {thread_count()} threads; int8 matrix peak {peak / 1e9:.0f} GOP/s")
+        for argument in arguments.posts:
+            workload = workloads.sample(argument, encoder, arguments.tokens)
+            results = race(contenders, workload, arguments.rounds)
+            print_results(workload, results, results[STOCK].vectors)
+            seconds = len(workload.posts) / list(results.values())[-1].rate
+            share = operations(checkpoint.config(), workload) / seconds / peak
+            print(f"\nShare of the matrix peak: {share:.0%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Samples of real posts, and the same text cut up for peers that would otherwise truncate it."""
+
+import argparse
+import random
+from dataclasses import dataclass
+
+from earlyrisk import collections
+from earlyrisk.models.bundle import load_bundle
+from earlyrisk.models.encoder import Encoder, EncoderSpec
+from earlyrisk.models.screening.plain import plain
+from earlyrisk.records import Post
+
+WINDOW = 128  # as in the default bundle
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    posts: list[Post]
+    texts: list[str]  # each post as the default bundle hands it to its encoder
+    pieces: list[list[str]]  # the text of each post's segments
+    lengths: list[int]  # the tokens of each segment
+
+    @property
+    def segments(self) -> list[str]:
+        return [piece for pieces in self.pieces for piece in pieces]
+
+
+def add_arguments(parser: argparse.ArgumentParser, tokens: int) -> None:
+    parser.add_argument("posts", nargs="+", metavar="NAME=PATH", help="a collection for each kind of length")
+    parser.add_argument("--encoder", help="a hub name or folder; by default, the default bundle's")
+    parser.add_argument("--tokens", type=int, default=tokens, help="the size of each sample")
+    parser.add_argument("--rounds", type=int, default=3)
+
+
+def encoder_spec(name: str | None) -> EncoderSpec:
+    return EncoderSpec(name, window=WINDOW) if name else load_bundle(device="cpu").model.encoder.spec
+
+
+def sample(argument: str, encoder: Encoder, tokens: int) -> Workload:
+    """Draw seeded posts from `NAME=PATH` until they hold so many tokens, or there are no more."""
+    name, _, path = argument.partition("=")
+    posts = list(collections.read(path).posts())
+    random.Random(0).shuffle(posts)
+    workload = Workload(name, [], [], [], [])
+    for post in posts:
+        text = plain(post.content)
+        if not text:
+            continue
+        segments = encoder.segmenter.split([text])
+        workload.posts.append(post)
+        workload.texts.append(text)
+        workload.pieces.append([text[segment.start : segment.end] for segment in segments])
+        workload.lengths.extend(len(segment.ids) for segment in segments)
+        tokens -= sum(len(segment.ids) for segment in segments)
+        if tokens <= 0:
+            break
+    return workload
