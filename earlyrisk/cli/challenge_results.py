@@ -16,7 +16,8 @@ def print_results(results: Mapping[str, Any], as_json: bool) -> None:
     runs = {f"run {number}": run for number, run in enumerate(results["runs"])}
     header = [key for key in ("run", "model", "policy", "alerts") if key in results["runs"][0]]
     rows = ([name, *(run[key] for key in header)] for name, run in runs.items())
-    print_table(f"{results['subjects']} subjects, {results['rounds']} rounds", ["", *header], rows)
+    print(f"{results['subjects']} subjects, {results['rounds']} rounds\n")
+    print_table("Runs", ["", *header], rows)
     if results["baselines"]:
         print_metrics({name: run["metrics"] for name, run in runs.items()} | results["baselines"])
     if ranked := [[name, *map(row.get, _RANKING)] for name, run in runs.items() for row in run["rankings"]]:

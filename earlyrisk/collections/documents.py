@@ -17,6 +17,7 @@ from earlyrisk.errors import InputError
 
 Record = dict[str, Any]
 
+THREAD_KEYS = {"submission", "targetSubject"}
 _SYNTAXES = {
     ".xml": "XML",
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON"),
@@ -40,7 +41,7 @@ class Document:
         rest = iter(records)
         # The sample shows the keys, and the order of day and month. Threads are too large to hold many.
         top = list(islice(rest, 1))
-        if top and "comments" not in top[0][1]:
+        if top and THREAD_KEYS.isdisjoint(top[0][1]):
             top += islice(rest, 999)
         self.sample = [record for _, record in top]
         self.keys = header or list(dict.fromkeys(chain.from_iterable(self.sample)))

@@ -29,7 +29,8 @@ def is_gold(source: Source) -> bool:
     """Whether a file among others is named like a gold file, and is not a table of posts."""
     if source.alone or not looks_like_gold(source.path):
         return False
-    return "text" not in roles_among(re.split(r'[,;\t\n"]', source.head()), {})
+    head = source.head()
+    return not head.startswith("{") and "text" not in roles_among(re.split(r'[,;\t\n"]', head), {})
 
 
 def folder_label(path: PurePath) -> str | None:

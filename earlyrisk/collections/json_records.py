@@ -1,6 +1,7 @@
 """JSON Lines, or one JSON list of objects."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,9 @@ _decode = msgspec.json.Decoder().decode
 def json_records(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each object with its place."""
     head = source.head()
-    whole = head.startswith("[") or (source.suffix == ".json" and head.partition("\n")[0].strip() == "{")
+    whole = head.startswith("[") or (
+        source.suffix == ".json" and head.partition("\n")[0].strip() in ("{", "")
+    )
     for number, (place, record) in enumerate(_items(source) if whole else _lines(source)):
         if not isinstance(record, dict):
             if number == 0:
@@ -53,7 +56,10 @@ def _parse(source: Source, text: str, first_line: int) -> Any:
             return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        raise InputError(f"{source.name} {place}: not valid JSON ({error.msg.removesuffix(' at')})") from None
+        cause = error.msg.removesuffix(" at")
+        if re.match(r"[]}`/#]", text[error.pos :]):
+            cause = "a trailing comma, a comment or a code fence"
+        raise InputError(f"{source.name} {place}: not valid JSON ({cause})") from None
     except (RecursionError, ValueError):
         raise InputError(
             f"{source.name} line {first_line}: the JSON is too deep, or a number too long"

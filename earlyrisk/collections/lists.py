@@ -1,19 +1,20 @@
 """Short lists with a subject on each line: gold labels, counts and decisions."""
 
-import csv
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
 from pathlib import Path
 
 from earlyrisk.collections.columns import plain
 from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.sources import Source
-from earlyrisk.collections.tables import HEADER_ROWS, WORKBOOKS, Row, sheet_rows
+from earlyrisk.collections.tables import HEADER_ROWS, TOTALS, WORKBOOKS, Row, sheet_rows, split_rows
 from earlyrisk.collections.walking import walk
 from earlyrisk.errors import InputError
 
 Fields = Mapping[str, Sequence[str]]  # each field in order, with the names that a header may give it
+
+_SPACED = re.compile(r"\S*[^\s,;](\s+-?[0-9.]+)+")  # an id, which may hold a comma, then numbers
 
 
 def open_file(path: Path) -> Iterator[Source]:
@@ -28,43 +29,59 @@ def open_file(path: Path) -> Iterator[Source]:
 
 def open_list(source: Source, fields: Fields) -> Document:
     """Read fields set apart by white space, commas or semicolons: in order, or by name under a header."""
-
-    def positions(cells: list[str]) -> list[int]:
-        names = list(map(plain, cells))
-        found = [[names.index(name) for name in usual if name in names] for usual in fields.values()]
-        if all(found):
-            return [places[0] for places in found]
-        return list(range(len(fields))) if len(cells) == len(fields) and found[0][:1] == [0] else []
-
-    def records(rows: Iterator[Row]) -> Iterator[tuple[str, dict[str, str]]]:
-        top = list(islice(rows, HEADER_ROWS))
-        start = next((number for number, (_, cells) in enumerate(top) if positions(cells)), None)
-        header = list(fields) if start is None else top[start][1]
-        places = range(len(fields)) if start is None else positions(header)
-        for place, cells in chain(top if start is None else top[start + 1 :], rows):
-            if not max(places) < len(cells) <= len(header):
-                expected = " ".join(f"<{field}>" for field in fields)
-                raise InputError(f"{source.name} {place}: {len(cells)} fields, where a line is {expected}")
-            yield place, {field: cells[number] for field, number in zip(fields, places, strict=True)}
-
-    if source.suffix in WORKBOOKS:
-        rows = sheet_rows(source, None, len)
-    else:
-        rows = ((f"line {number}", _split(line)) for number, line in enumerate(source.lines(), 1))
-    filled = ((place, _trimmed(cells)) for place, cells in rows if any(map(str.strip, cells)))
-    return Document(source.name, "list", records(filled), source.path)
+    rows = sheet_rows(source, None, len) if source.suffix in WORKBOOKS else _text_rows(source)
+    filled = [(place, _trimmed(cells)) for place, cells in rows if any(map(str.strip, cells))]
+    if filled and _ends_in_totals([cells for _, cells in filled]):
+        filled.pop()
+    return Document(source.name, "list", _records(source, filled, fields), source.path)
 
 
-def _split(line: str) -> list[str]:
-    if line.startswith(("# ", "```")):
-        return []
-    words = line.split()
-    delimiter = next((mark for mark in "\t;," if mark in line.strip()), None)
-    inside_an_id = len(words) > 1 and words[0][-1] not in ";," and "".join(words[1:]).isdigit()
-    if delimiter is None or (inside_an_id and delimiter != "\t"):
-        return words
-    cells = next(csv.reader([line.strip()], delimiter=delimiter, skipinitialspace=True))
-    return [cell for cell in cells if cell.strip()] if delimiter == "\t" else cells
+def _records(source: Source, rows: list[Row], fields: Fields) -> Iterator[tuple[str, dict[str, str]]]:
+    start, width, positions = 0, len(fields), list(range(len(fields)))
+    for number, (_, cells) in enumerate(rows[:HEADER_ROWS], 1):
+        if named := _header_positions(cells, fields):
+            start, width, positions = number, len(cells), named
+            break
+    for place, cells in rows[start:]:
+        if not max(positions) < len(cells) <= width:
+            expected = " ".join(f"<{field}>" for field in fields)
+            raise InputError(
+                f"{source.name} {place}: a line is {expected}, but this has {len(cells)} field(s)"
+            )
+        yield place, {field: cells[position] for field, position in zip(fields, positions, strict=True)}
+
+
+def _ends_in_totals(rows: list[list[str]]) -> bool:
+    *above, last = rows
+    return last[0].lower() in TOTALS and last[-1] == str(
+        sum(int(row[-1]) for row in above if row[-1].isdecimal())
+    )
+
+
+def _header_positions(cells: list[str], fields: Fields) -> list[int]:
+    """Return where each field lies, if this row names them all or begins by naming the first."""
+    names = list(map(plain, cells))
+    found = [[names.index(name) for name in usual if name in names] for usual in fields.values()]
+    if all(found):
+        return [positions[0] for positions in found]
+    begins = len(cells) == len(fields) and found[0][:1] == [0] and not cells[-1].isdigit()
+    return list(range(len(fields))) if begins else []
+
+
+def _text_rows(source: Source) -> Iterator[Row]:
+    lines = ["" if line.startswith(("# ", "```")) else line for line in source.lines()]
+    top = [line.strip() for line in lines[:HEADER_ROWS]]
+    spaced = sum(bool(_SPACED.fullmatch(line)) or "\t" in line for line in top)
+    votes = {" ": spaced} | {mark: sum(mark in line for line in top) for mark in ";,"}
+    delimiter = max(votes, key=votes.__getitem__)
+    if delimiter != " ":
+        return split_rows(source, lines, delimiter)
+    return ((f"line {number}", _words(line.strip())) for number, line in enumerate(lines, 1))
+
+
+def _words(line: str) -> list[str]:
+    """Between tabs, a field may hold spaces."""
+    return [word.strip().strip('"') for word in line.split("\t" if "\t" in line else None) if word.strip()]
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from earlyrisk.errors import InputError
 
 HEADER_ROWS = 30
 MAX_WORKBOOK = 512 * 2**20
+TOTALS = ("total", "totals", "sum")
 WORKBOOKS = (".xlsx", ".xlsm")
 
 Row = tuple[str, list[str]]  # its place and its cells
@@ -49,7 +50,11 @@ def sheet_rows(source: Source, name: str | None, fitness: Callable[[list[str]], 
             raise InputError(f"{source.name} expands to over {MAX_WORKBOOK >> 20} MiB; save it as CSV")
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names if name in (None, title)}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+            if name in (None, title)
+        }
     except (CalamineError, zipfile.BadZipFile):
         raise InputError(f"{source.name} is cut short, encrypted or not an XLSX workbook") from None
 
@@ -75,9 +80,12 @@ def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iter
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top]
         return max(map(fitness, rows), default=0), len(rows[0]) if rows else 0
 
-    reader = csv.reader(
-        chain(top, lines), delimiter=max(",\t;|", key=best_header), skipinitialspace=True, strict=True
-    )
+    return split_rows(source, chain(top, lines), max(",\t;|", key=best_header))
+
+
+def split_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """Yield the filled rows of CSV."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -9,7 +9,7 @@ from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.values import BadValue, as_string, quoted
 
 _DAY_AND_MONTH = re.compile(r"\D*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
-_NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")
+_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")  # eight digits are a date: 20240131
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1900, 9999))
 
@@ -31,8 +31,7 @@ def as_time(value: Any, day_first: bool | None = None) -> float | None:
     if not text:
         return None
     try:
-        # Eight digits are a date: 20240131.
-        if text[4:5] != "-" and len(text) != 8 and _NUMBER.fullmatch(text):
+        if text[4:5] != "-" and _NUMBER.fullmatch(text):
             seconds = _number(text, typed=isinstance(value, str))
         else:
             time = _date(text, day_first)

@@ -6,13 +6,13 @@ from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.times import as_time, day_order
-from earlyrisk.collections.values import BadValue, as_count, as_id, as_text
+from earlyrisk.collections.values import as_count, as_id, as_text
 
 NAME = "MentalRiskES"
 
 
 def matches(document: Document, columns: Columns) -> bool:
-    return document.syntax == "JSON" and "id_message" in document.keys
+    return document.syntax == "JSON" and {"id_message", "message"} <= set(document.keys)
 
 
 def read(document: Document, columns: Columns) -> Iterator[Entry]:
@@ -22,12 +22,10 @@ def read(document: Document, columns: Columns) -> Iterator[Entry]:
     if unnamed:
         yield Entry(as_id(unnamed, "the file's name"))
     for record in document:
-        if "message" not in record:
-            raise BadValue('"message" is missing')
         number = record.get("round")
         yield Entry(
             as_id(record.get("nick", unnamed), "nick"),
-            as_text(record["message"]),
+            as_text(record.get("message")),
             time=as_time(record.get("date"), day_first),
             round=None if number is None else as_count(number, "round"),
         )

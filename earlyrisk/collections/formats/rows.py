@@ -16,6 +16,7 @@ from earlyrisk.collections.columns import (
 from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Skip
 from earlyrisk.collections.formats.reddit import NOT_PEOPLE
+from earlyrisk.collections.tables import TOTALS
 from earlyrisk.collections.times import as_time, day_order
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
 
@@ -46,7 +47,7 @@ def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
             time = f"{get(day_key) or ''} {time or ''}"
         if subject in NOT_PEOPLE:
             yield NOT_PEOPLE[subject]
-        elif not (text or title or time) and subject.lower() in ("total", "totals", "sum"):
+        elif not (text or title or time) and subject.lower() in TOTALS:
             yield _TOTALS
         else:
             entry = Entry(subject, text, title, as_time(time, day_first))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.documents import Document, Record
+from earlyrisk.collections.documents import THREAD_KEYS, Document, Record
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.times import as_time
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
@@ -13,8 +13,7 @@ NAME = "eRisk threads"
 
 
 def matches(document: Document, columns: Columns) -> bool:
-    keys = set(document.keys)
-    return document.syntax == "JSON" and "comments" in keys and bool(keys & {"submission", "submissionId"})
+    return document.syntax == "JSON" and not THREAD_KEYS.isdisjoint(document.keys)
 
 
 def read(document: Document, columns: Columns) -> Iterator[Entry]:

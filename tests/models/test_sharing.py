@@ -1,0 +1,44 @@
+from dataclasses import dataclass, field
+
+from earlyrisk.models.bundle import Bundle
+from earlyrisk.models.sharing import Sharing
+
+
+@dataclass(frozen=True)
+class Counting:
+    identity: str
+    calls: list = field(default_factory=list)
+
+    def embed(self, texts):
+        self.calls.append(list(texts))
+        return [len(text) for text in texts]
+
+
+@dataclass(frozen=True)
+class Scaled:
+    encoder: Counting
+    factor: int
+    calls: list = field(default_factory=list)
+    holds_text = False
+
+    def read(self, texts):
+        self.calls.append(list(texts))
+        return [self.factor * size for size in self.encoder.embed(texts)]
+
+
+def test_each_model_and_each_encoder_works_once_a_batch():
+    models = [
+        Scaled(Counting(identity), factor) for identity, factor in (("a", 1), ("a", 1), ("a", 2), ("b", 3))
+    ]
+    sharing = Sharing()
+    shared = [sharing.share(Bundle("m", str(model.factor), "threshold", model)).model for model in models]
+
+    assert [model.read(["x", "yy"]) for model in shared] == [[1, 2], [1, 2], [2, 4], [3, 6]]
+    assert [len(model.calls) for model in models] == [1, 0, 1, 1]
+    assert [len(model.encoder.calls) for model in models] == [1, 0, 0, 1]
+    assert shared[0].holds_text is False
+
+    assert shared[2].read(["zzz"]) == [6]
+    sharing.clear()
+    shared[0].read(["x", "yy"])
+    assert models[0].encoder.calls == [["x", "yy"], ["zzz"], ["x", "yy"]]
