@@ -20,7 +20,7 @@ def confusion_matrix(gold: ArrayLike, predicted: ArrayLike, classes: int) -> np.
 def measures(confusion: np.ndarray) -> dict[str, np.ndarray]:
     """Measure a confusion matrix, or a stack of them. A ratio with nothing to count is 0.
 
-    `precision`, `recall` and `f1` are the positive class's with two classes, and weighted by support with more.
+    `precision`, `recall` and `f1` are the positive class's of two, and weighted by support with more.
     """
     hits = np.diagonal(confusion, axis1=-2, axis2=-1)
     support, called = confusion.sum(axis=-1), confusion.sum(axis=-2)

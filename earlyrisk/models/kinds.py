@@ -2,5 +2,9 @@
 
 KINDS = {
     "hashed": "earlyrisk.models.hashed",
-    "screening": "earlyrisk.models.screening",
+    "screening": "earlyrisk.models.screening.model",
+    "posts": "earlyrisk.models.posts",
+    "concatenated": "earlyrisk.models.histories.concatenated",
+    "averaged": "earlyrisk.models.histories.averaged",
+    "counted": "earlyrisk.models.histories.counted",
 }

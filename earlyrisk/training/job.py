@@ -11,6 +11,7 @@ import msgspec
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.bundle import MANIFEST, seal_bundle
+from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.records import digest
 from earlyrisk.training.recipe import Recipe
 from earlyrisk.training.sources import Files, Source, assign, parse_sources
@@ -42,14 +43,26 @@ def train(
     recipe: Recipe, data: Sequence[str], out: Path, device: str | None = None, gold: Sequence[Path] = ()
 ) -> Mapping[str, Any]:
     """Train a bundle into `out` and return its headline figures. An older bundle stays until the end."""
-    sources = parse_sources(data)
+    return train_sources(recipe, parse_sources(data), out, device, gold)
+
+
+def train_sources(
+    recipe: Recipe, sources: Sequence[Source], out: Path, device: str | None = None, gold: Sequence[Path] = ()
+) -> Mapping[str, Any]:
+    choose_device(device)
     _check_destination(out, [*gold, *(source.path for source in sources)])
     scratch = out / WORK / _identity(recipe, sources, gold)
     staged = out / WORK / "bundle"
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir(parents=True)
     scratch.mkdir(exist_ok=True)
-    summary = import_module(SYSTEMS[recipe.system]).train(Job(recipe, sources, staged, scratch, device, gold))
+    try:
+        summary = import_module(SYSTEMS[recipe.system]).train(
+            Job(recipe, sources, staged, scratch, device, gold)
+        )
+    except BaseException:
+        _tidy(out)
+        raise
     _publish(staged, out)
     return summary or {}
 
@@ -78,3 +91,11 @@ def _publish(staged: Path, out: Path) -> None:
             shutil.rmtree(out / new.name)
         new.replace(out / new.name)
     shutil.rmtree(out / WORK)
+
+
+def _tidy(out: Path) -> None:
+    """Leave nothing of a run that failed before it had anything to resume from."""
+    if not any(path.is_file() for path in (out / WORK).rglob("*")):
+        shutil.rmtree(out / WORK)
+        if not any(out.iterdir()):
+            out.rmdir()

@@ -109,6 +109,8 @@ class _State:
         self.cuda = self.device.type == "cuda"
         # Only float16 has too little range for unscaled gradients.
         self.float16 = self.cuda and not torch.cuda.is_bf16_supported(including_emulation=False)
+        if self.cuda:
+            torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a new kernel for every batch length
         self.scaler = torch.amp.GradScaler(enabled=self.float16)
         self.optimizer = torch.optim.AdamW(
             groups, lr=schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True

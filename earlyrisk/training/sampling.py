@@ -19,7 +19,7 @@ def shuffled_batches(
 
 
 def class_weights(labels: np.ndarray, classes: int, power: float = 1.0) -> np.ndarray:
-    """Weigh each class by its rarity. Power 1 gives every class the same total weight, and 0 changes nothing."""
+    """Weigh each class by its rarity. Power 1 gives every class the same total; 0 changes nothing."""
     counts = np.bincount(labels, minlength=classes)
     weights = np.maximum(counts, 1) ** -float(power)
     return (weights * len(labels) / (weights @ counts)).astype(np.float32)

@@ -1,0 +1,22 @@
+"""What a model of histories makes of one post: the score of a history that holds nothing else."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from earlyrisk.models.posts import has_letters
+from earlyrisk.monitor.model import History, Model, Reading
+from earlyrisk.records import Signals
+
+
+def read_alone(model: Model, texts: Sequence[str], features: Sequence[Any]) -> list[Reading]:
+    unscored = [
+        Reading(Signals(), (0, len(text)), 0.0, has_letters(text), own)
+        for text, own in zip(texts, features, strict=True)
+    ]
+    folded = model.fold([History(b"", [[reading]]) for reading in unscored])
+    return [
+        replace(reading, signals=Signals(risk), weight=risk)
+        for reading, (_, (risk,)) in zip(unscored, folded, strict=True)
+    ]

@@ -1,0 +1,90 @@
+"""A fold over packed segments. A closed one is added to a sum once; only the open one is read again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from msgspec import Struct, msgpack
+
+from earlyrisk.models.histories.packing import pack
+from earlyrisk.models.histories.reading import read_alone
+from earlyrisk.monitor.model import History, Reading
+
+Placed = tuple[str, int]  # a segment and its position in the history
+
+
+class Scorer(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    def terms(self, segments: Sequence[Placed]) -> np.ndarray:
+        """Return what each segment adds to its subject's sum, as [segment, width]."""
+
+    def scores(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Return the score of each sum of `counts` segments."""
+
+
+class Memory(Struct, array_like=True):
+    closed: int
+    total: bytes
+    segment: list[str]
+
+
+@dataclass(frozen=True)
+class Segmented:
+    scorer: Scorer
+    size: int
+    holds_text = True
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        return read_alone(self, texts, texts)
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        memories = [self._recall(history.memory) for history in histories]
+        rows: dict[Placed, int] = {}
+        plans = [
+            [self._add(memory, readings, rows) for readings in history.rounds]
+            for memory, history in zip(memories, histories, strict=True)
+        ]
+        terms = self.scorer.terms(list(rows)) if rows else np.zeros((0, self.scorer.width))
+        sums, counts = [], []
+        for memory, plan in zip(memories, plans, strict=True):
+            total = np.frombuffer(memory.total)
+            for closed, opened, count in plan:
+                total = total + terms[closed].sum(axis=0)
+                sums.append(total + terms[opened].sum(axis=0))
+                counts.append(count)
+            memory.total = total.tobytes()
+        scores = iter(self._scores(np.array(sums), np.array(counts)).tolist())
+        return [
+            (msgpack.encode(memory), [next(scores) for _ in plan])
+            for memory, plan in zip(memories, plans, strict=True)
+        ]
+
+    def _recall(self, memory: bytes) -> Memory:
+        return (
+            msgpack.decode(memory, type=Memory)
+            if memory
+            else Memory(0, np.zeros(self.scorer.width).tobytes(), [])
+        )
+
+    def _add(
+        self, memory: Memory, readings: Sequence[Reading], rows: dict[Placed, int]
+    ) -> tuple[list[int], list[int], int]:
+        """Pack one round. Return the rows of the segments that it closes, the open one's, and their count so far."""
+        closed = []
+        for reading in readings:
+            for text in pack(memory.segment, reading.features if reading.judged else "", self.size):
+                closed.append(rows.setdefault((text, memory.closed), len(rows)))
+                memory.closed += 1
+        opened = (
+            [rows.setdefault((" ".join(memory.segment), memory.closed), len(rows))] if memory.segment else []
+        )
+        return closed, opened, memory.closed + len(opened)
+
+    def _scores(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        scores = np.zeros(len(counts))
+        if counts.any():
+            scores[counts > 0] = self.scorer.scores(sums[counts > 0], counts[counts > 0])
+        return scores.clip(0, 1)

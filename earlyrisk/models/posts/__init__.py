@@ -1,0 +1,75 @@
+"""Bundles that classify each post alone. A subject's score is that of their highest post so far."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import regex
+from msgspec import Struct
+
+from earlyrisk.models.cleaning import check_cleaning
+from earlyrisk.models.posts.classifiers import Classifier, load_classifier
+from earlyrisk.monitor.model import History, Reading
+from earlyrisk.monitor.pooling import fold_peak
+from earlyrisk.records import Signals
+from earlyrisk.text.clean import clean
+
+_LETTER = regex.compile(r"\p{L}")
+
+
+class Config(Struct, frozen=True):
+    levels: dict[str, list[str]]  # by signal
+    main: str  # the signal that gives `risk`
+    alert_from: int  # `risk` is the probability of this level of it, or a higher one
+    classifier: dict[str, Any]
+    split: dict[str, str]  # digests of all the main signal's texts, and of those held out
+    cleaning: int
+
+
+@dataclass(frozen=True)
+class PostModel:
+    """`Reading.features` holds each signal's class probabilities."""
+
+    classifier: Classifier
+    config: Config
+    holds_text = False
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        if not texts:
+            return []
+        predicted = self.classifier.predict(texts)
+        return [
+            self._reading(text, {signal: rows[place] for signal, rows in predicted.items()})
+            for place, text in enumerate(texts)
+        ]
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        return fold_peak(histories)
+
+    def _reading(self, text: str, classes: dict[str, np.ndarray]) -> Reading:
+        judged = has_letters(text)
+        if not judged:
+            classes = {signal: np.eye(len(row))[0] for signal, row in classes.items()}
+        signals: dict[str, Any] = {
+            signal: int(row.argmax()) if signal == "severity" else _at_least(row, 1)
+            for signal, row in classes.items()
+        }
+        risk = signals["risk"] = _at_least(classes[self.config.main], self.config.alert_from)
+        return Reading(Signals(**signals), (0, len(text)), risk, judged, classes)
+
+
+def has_letters(text: str) -> bool:
+    return _LETTER.search(clean(text)) is not None
+
+
+def _at_least(classes: np.ndarray, level: int) -> float:
+    return float(np.clip(classes[level:].sum(), 0, 1))
+
+
+def load(folder: Path, config: Mapping[str, Any], device: str | None) -> PostModel:
+    check_cleaning(folder, config)
+    parsed = msgspec.convert(config, Config)
+    return PostModel(load_classifier(folder, parsed.classifier, device), parsed)

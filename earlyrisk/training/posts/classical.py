@@ -1,0 +1,49 @@
+"""Fitting a scikit-learn estimator on n-grams, paragraph vectors or frozen embeddings."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from earlyrisk.models.doc2vec import Doc2Vec, Doc2VecSettings
+from earlyrisk.models.encoder import EncoderSpec
+from earlyrisk.models.estimator import save_estimator
+from earlyrisk.models.ngrams import Ngrams, NgramSettings
+from earlyrisk.models.posts.classical import VOCABULARY, Config, Features, Vocabulary
+from earlyrisk.models.spelling import Lexicon
+from earlyrisk.models.words import Wording
+from earlyrisk.training.estimators import fit_estimator
+from earlyrisk.training.frozen import training_embedder
+from earlyrisk.training.job import Job
+from earlyrisk.training.posts.search import train_posts
+from earlyrisk.training.posts.trial import PostSettings, Signal, Trial
+
+
+class Settings(PostSettings, frozen=True, kw_only=True):
+    signals: Annotated[list[Signal], Meta(max_length=1)] = []
+    estimator: dict[str, Any]
+    words: Wording = Wording()
+    ngrams: dict[str, NgramSettings] = {}
+    doc2vec: Doc2VecSettings | None = None
+    encoder: EncoderSpec | None = None
+
+
+def train(job: Job) -> dict[str, Any]:
+    return train_posts(job, Settings, fit)
+
+
+def fit(settings: Settings, trial: Trial) -> Config:
+    ((signal, task),) = trial.tasks.items()
+    words, texts = settings.words, task.train.texts
+    lexicon = Lexicon.of(map(words.split, texts)) if words.spelling else Lexicon([])
+    documents = words.documents(texts, lexicon)
+    ngrams = [Ngrams.fit(view, documents) for view in settings.ngrams.values()]
+    (trial.folder / VOCABULARY).write_bytes(msgspec.json.encode(Vocabulary(lexicon.words, ngrams)))
+    views: list[Ngrams | Doc2Vec] = [*ngrams]
+    if settings.doc2vec:
+        views.append(paragraphs := Doc2Vec.fit(settings.doc2vec, documents, trial.seed))
+        paragraphs.save(trial.folder)
+    encoder, embed = training_embedder(settings.encoder, trial.device) if settings.encoder else (None, None)
+    features = Features(words, lexicon, views, embed).transform(texts)
+    save_estimator(trial.folder, fit_estimator(settings.estimator, features, task.train.labels, trial.seed))
+    return Config(signal, words, settings.doc2vec, encoder)

@@ -1,0 +1,123 @@
+"""`train` as people type it, and its bundles in the other commands."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from earlyrisk.errors import InputError
+from earlyrisk.models.bundle import load_bundle
+from earlyrisk.models.estimator import load_estimator, save_estimator
+from earlyrisk.training.posts import classical
+
+
+def test_train_writes_a_card_and_a_bundle_that_scores(cli, data):
+    summary = cli("train", "tfidf", "--data", data / "three.csv", "--out", "model", "--json").json
+    assert summary == {"bundle": "model", "severity_test_f1": 1.0, "severity_test_macro_f1": 1.0}
+    card = Path("model/README.md").read_text()
+    for part in (
+        "not depression, moderate, severe",
+        "TF-IDF baseline",
+        "(1.000 to 1.000)",
+        "Called severe",
+        "Departures",
+    ):
+        assert part in card
+    assert "gloom" not in card
+    severities = [line["severity"] for line in cli("score", data / "three.csv", "--model", "model").lines]
+    assert severities == [0, 1, 2] * 50
+
+
+def test_several_paths_follow_one_data_option(cli, data, tiny_encoder):
+    paths = data / "stress.csv", data / "depression.csv"
+    options = "--encoder", tiny_encoder, "--set", "schedule.epochs=1", "--set", "schedule.batch_size=64"
+    assert cli("train", "double-encoders", "--data", *paths, "--out", "model", *options).code == 0
+    (signals,) = {reading.signals for reading in load_bundle("model").model.read(["gloom"])}
+    assert signals.risk == signals.depression != signals.stress
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        ("self-harm-bert", "people.jsonl"),
+        ("self-harm-finetuned", "people.jsonl"),
+        ("self-harm-tfidf", "people.jsonl"),
+        ("double-encoders", "stress.csv", "depression.csv"),
+        ("doc2vec", "three.csv"),
+    ],
+    ids=lambda recipe: recipe[0],
+)
+def test_run_accepts_the_bundle(cli, data, trained, recipe):
+    result = cli("run", data / "people.jsonl", "--model", trained(*recipe)[0], "--keep-text", "--json").json
+    assert result["metrics"]["f1"] > 0.85
+
+
+def test_a_killed_search_repeats_no_fit_and_keeps_the_old_bundle(cli, data, monkeypatch):
+    assert cli("train", "majority", "--data", data / "three.csv", "--out", "model").code == 0
+    fit, tried = classical.fit, []
+
+    def dying(settings, trial):
+        tried.append(settings.estimator["C"])
+        if tried == [1e-9, 10]:
+            raise InputError("killed")
+        return fit(settings, trial)
+
+    monkeypatch.setattr(classical, "fit", dying)
+    grid = 'grid={"estimator.C"=[1e-9, 10, 1e-8]}'
+    command = "train", "tfidf", "--data", data / "three.csv", "--out", "model", "--set", grid
+    assert cli(*command).code == 2
+    assert load_bundle("model").name == "majority"
+    assert cli(*command).code == 0
+    assert tried == [1e-9, 10, 10, 1e-8, 10]  # the last is the refit
+    assert json.loads(Path("model/metrics.json").read_text())["chosen"] == {"estimator.C": 10}
+    assert not Path("model/.training").exists()
+
+
+def test_the_same_command_gives_the_same_bundle(cli, data):
+    for out in ("first", "second"):
+        quick = "--set", "schedule.epochs=1", "--set", "fasttext.width=8", "--set", "repeats=2"
+        assert cli("train", "bengali-bigru", "--data", data / "bengali.csv", "--out", out, *quick).code == 0
+    assert load_bundle("first").hash == load_bundle("second").hash
+    assert "Over 2 seeds" in Path("first/README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("nothing --data three.csv", "neither a file nor a shipped recipe"),
+        ("tfidf --data absent.csv", "no such file"),
+        ("tfidf --data three.csv --set epochs=3", "unknown field `epochs`"),
+        ("tfidf --data three.csv --set estimator.C=-1", "'C' parameter"),
+        ("tfidf --data three.csv --set data.text=body", "body"),
+        ("tfidf --data three.csv --set data.label=text", "name another"),
+        ("tfidf --data three.csv --set alert_from=3", "alert_from must be below 3"),
+        ("tfidf --data three.csv --encoder x", "uses no encoder"),
+        ("tfidf --data stress=three.csv", "use the role severity"),
+        ("tfidf --data stress.csv depression.csv", "label different things"),
+        ("tfidf --data three.csv --device gpu", "not a device"),
+        ("double-encoders --data stress.csv", "also needs --data depression=PATH"),
+        ("bengali-bigru --data three.csv --set words.script=bengali", "no word"),
+        ("self-harm-finetuned --data people.jsonl --set repeats=3", "takes no repeats"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_nothing(cli, data, arguments, message):
+    shutil.copytree(data, ".", dirs_exist_ok=True)
+    result = cli("train", *arguments.split(), "--out", "model")
+    assert (result.code, result.out) == (2, "")
+    assert message in result.err
+    assert "gloom" not in result.err
+    assert not Path("model").exists()
+
+
+def test_a_folder_of_other_files_is_not_overwritten(cli, data):
+    Path("notes").mkdir()
+    Path("notes/README.md").write_text("mine")
+    assert "not a bundle" in cli("train", "tfidf", "--data", data / "three.csv", "--out", "notes").err
+    assert Path("notes/README.md").read_text() == "mine"
+
+
+def test_an_estimator_file_cannot_bring_code(tmp_path):
+    save_estimator(tmp_path, shutil.rmtree)
+    with pytest.raises(InputError, match="not loaded"):
+        load_estimator(tmp_path)
