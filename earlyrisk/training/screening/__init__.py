@@ -1,0 +1,1 @@
+"""Trains the screening design, and writes its card."""

@@ -1,0 +1,125 @@
+"""What the network learns from: each text with its targets, in the fold that will hold it out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from earlyrisk.models.screening.heads import AUTHOR, CURRENT, OWN
+from earlyrisk.models.screening.plain import plain
+from earlyrisk.training.examples import load_examples
+from earlyrisk.training.folds import deal
+from earlyrisk.training.people import Person, labels_of
+from earlyrisk.training.screening.settings import CorpusSettings
+from earlyrisk.training.screening.statements import Kind, Statement, Statements, sentences
+from earlyrisk.training.screening.swaps import Swaps
+from earlyrisk.training.splits import Examples
+
+BACKGROUND = "background"  # unlabelled everyday writing
+INVENTED = "invented"
+EMBEDDED = "embedded"  # a statement put among another post's sentences
+
+Targets = dict[str, tuple[int, float]]  # by head: the label and its weight
+
+_LABELS: Mapping[Kind, Mapping[str, int]] = {
+    "current": {OWN: 1, CURRENT: 1},
+    "past": {OWN: 1, CURRENT: 0},
+    "undated": {OWN: 1},
+    "neither": {OWN: 0, CURRENT: 0},
+}
+
+
+class Example(NamedTuple):
+    text: str  # plain
+    role: str
+    fold: int
+    targets: Targets
+
+
+def build_corpus(
+    people: Sequence[Person],
+    tables: Mapping[str, Examples],
+    settings: CorpusSettings,
+    seed: int,
+) -> list[Example]:
+    """Return the people's posts, in order, then each table's, then what is made from statements."""
+    swaps = Swaps(load_examples(settings.swaps, dict[str, str]) if settings.swaps else {})
+    real = [
+        Example(plain(swaps.undo(text)), role, int(fold), targets)
+        for text, role, fold, targets in _labelled(people, tables, settings, seed)
+    ]
+    made: list[Example] = []
+    if settings.statements:
+        statements = load_examples(settings.statements, Statements)
+        found = [(said, example.fold) for example in real for said in _mark(example, statements, settings)]
+        carriers = [example for example in real if not statements.touches(example.text)]
+        made = list(_made(found, carriers, statements, settings, Random(seed)))
+    return [example._replace(text=swaps.scatter(example.text)) for example in real + made]
+
+
+def _labelled(
+    people: Sequence[Person], tables: Mapping[str, Examples], settings: CorpusSettings, seed: int
+) -> Iterator[tuple[str, str, int, Targets]]:
+    # Between one vote a post, which lets a few prolific writers decide, and one vote a person.
+    sizes = np.array([len(person.posts) for person in people]).clip(min=1)
+    weights = sizes**-0.5 * sizes.sum() / (sizes**0.5).sum()
+    folds = deal(labels_of(people), settings.folds, seed)
+    for person, fold, weight in zip(people, folds, weights.round(4).tolist(), strict=True):
+        yield from ((post, AUTHOR, fold, {AUTHOR: (person.label, weight)}) for post in person.posts)
+    for role, (texts, labels) in tables.items():
+        for text, label, fold in zip(texts, labels.tolist(), deal(labels, settings.folds, seed), strict=True):
+            if role == BACKGROUND:
+                yield text, role, fold, dict.fromkeys({AUTHOR, *tables} - {role}, (0, settings.presumed / 3))
+            else:
+                yield text, role, fold, {role: (label, 1.0)}
+
+
+def _mark(example: Example, statements: Statements, settings: CorpusSettings) -> list[Statement]:
+    """Add the targets that the patterns give a real post, and return the statements in it."""
+    text, role, _, targets = example
+    control = role in (AUTHOR, BACKGROUND) and targets[AUTHOR][0] == 0
+    if not statements.touches(text):
+        targets |= _targets("neither", settings.presumed)
+        # Stress alone is no sign of risk. Depression may be, so those posts are left open.
+        if role == "stress" or (role == "depression" and targets[role][0] == 0):
+            targets[AUTHOR] = (0, settings.presumed)
+        return []
+    found = statements.find(text)
+    if control:
+        if not found:
+            targets |= _targets("neither", 1.0)
+        return []
+    if found:
+        targets |= _targets("current" if any(said.kind == "current" for said in found) else "undated", 1.0)
+        targets.setdefault(AUTHOR, (1, settings.presumed))
+    return found
+
+
+def _made(
+    found: Sequence[tuple[Statement, int]],
+    carriers: Sequence[Example],
+    statements: Statements,
+    settings: CorpusSettings,
+    random: Random,
+) -> Iterator[Example]:
+    """Yield each statement alone and inside an unrelated post, so that its surroundings say nothing."""
+    by_fold = [
+        [post.text for post in carriers if post.fold == fold] or [""] for fold in range(settings.folds)
+    ]
+    invented = [
+        (Statement(plain(said.text), said.kind), place % settings.folds)
+        for place, drawn in enumerate(statements.invent(settings.draws, random))
+        for said in drawn
+    ]
+    for role, items in ((INVENTED, invented), (EMBEDDED, found)):
+        for (text, kind), fold in items:
+            targets = _targets(kind, 1.0)
+            yield Example(text, role, fold, targets | {AUTHOR: (targets[OWN][0], settings.presumed)})
+            around = sentences(random.choice(by_fold[fold]))[: random.randint(1, 6)]
+            around.insert(random.randint(0, len(around)), text)
+            yield Example(" ".join(around), EMBEDDED, fold, targets)
+
+
+def _targets(kind: Kind, weight: float) -> Targets:
+    return {head: (label, weight) for head, label in _LABELS[kind].items()}

@@ -1,0 +1,60 @@
+"""Reads what a screening recipe trains and tests on. No test text is left in any head's training."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from earlyrisk.collections import read
+from earlyrisk.models.screening.heads import SIGNALS
+from earlyrisk.training.behaviour import Suite
+from earlyrisk.training.examples import load_examples
+from earlyrisk.training.job import Job
+from earlyrisk.training.people import Person, load_people
+from earlyrisk.training.screening.corpus import BACKGROUND
+from earlyrisk.training.screening.settings import CorpusSettings
+from earlyrisk.training.splits import Examples, Task, load_tasks, text_key
+from earlyrisk.training.tuning.fitted import fingerprint
+
+
+class Data(NamedTuple):
+    people: list[Person]
+    tested: list[Person]
+    tasks: dict[str, Task]
+    tables: dict[str, Examples]  # what each signal trains on, and the background
+    fingerprints: list[int]  # of `people`
+    suite: Suite | None
+
+
+def load_data(job: Job, settings: CorpusSettings) -> Data:
+    files = job.files("risk", optional=(*SIGNALS, BACKGROUND))
+    people, tested = load_people(files["risk"], job.gold, settings.data.test, settings.data.seed)
+    tasks = load_tasks({role: files[role] for role in SIGNALS if role in files}, settings.data)
+    tables = {role: task.train.plus(task.validation) for role, task in tasks.items()}
+    if BACKGROUND in files:
+        known = {person.subject for person in (*people, *tested)}
+        texts = [text for paths in files[BACKGROUND] for path in paths for text in _everyday(path, known)]
+        tables[BACKGROUND] = Examples(texts, np.zeros(len(texts), np.int64)).distinct()
+
+    held_out = {text_key(text) for task in tasks.values() for text in task.test.texts}
+    held_out |= {text_key(post) for person in tested for post in person.posts}
+    return Data(
+        [_without(person, held_out) for person in people],
+        tested,
+        tasks,
+        {role: table.without(held_out) for role, table in tables.items()},
+        [fingerprint(person.subject, person.rounds[0]) for person in people],
+        load_examples(settings.behaviour, Suite) if settings.behaviour else None,
+    )
+
+
+def _everyday(path: Path, known: set[str]) -> list[str]:
+    """Return the posts of all who are neither labelled 1 here nor part of the labelled collection."""
+    collection = read(path)
+    left_out = known | {subject for subject, label in collection.labels.items() if label}
+    return [post.content for post in collection.posts() if post.subject not in left_out]
+
+
+def _without(person: Person, keys: set[str]) -> Person:
+    rounds = [[post for post in posts if text_key(post) not in keys] for posts in person.rounds]
+    return person._replace(rounds=rounds)

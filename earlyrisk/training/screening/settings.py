@@ -1,0 +1,37 @@
+"""The keys of the screening recipes."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from earlyrisk.models.encoder import EncoderSpec
+from earlyrisk.training.loop import Count, Schedule, Share
+from earlyrisk.training.splits import DataSettings
+from earlyrisk.training.tuning.measures import Measure
+
+
+class CorpusSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    data: DataSettings = DataSettings()
+    folds: Annotated[int, Meta(ge=2)] = 5
+    statements: str = ""  # invented sentences, and patterns that find real ones: a file, or a shipped name
+    draws: Count = 60  # sentences from each of its templates
+    swaps: str = ""  # terms that a source put in the place of plain words
+    presumed: Share = 0.3  # the weight of a label that is presumed or invented
+    ngram_bits: Annotated[int, Meta(ge=4, le=22)] = 16
+    measure: Measure = "f_latency"  # what the threshold optimises
+    behaviour: str = ""  # a suite to report on
+    score_test: bool = True  # turn it off while choosing among settings
+    notes: dict[str, str] = {}  # sections for the card
+
+
+class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    width: Annotated[int, Meta(ge=2)] = 64  # of the heads
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    rank: Annotated[int, Meta(ge=0)] = 0  # of the change to each of the encoder's matrices; 0 freezes them
+
+
+class Settings(CorpusSettings, frozen=True):
+    encoder: EncoderSpec
+    network: NetworkSettings = NetworkSettings()
+    schedule: Schedule = Schedule()
+    horizon: Count = 50  # about how many posts a score remembers

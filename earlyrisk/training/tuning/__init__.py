@@ -1,0 +1,1 @@
+"""Setting a policy from scores that are already known."""
