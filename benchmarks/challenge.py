@@ -44,9 +44,7 @@ def measure(url, db, options):
         whole.append(end - start)
         rest.append(whole[-1] - sum(stop - begin for begin, stop in model_calls if start <= begin < end))
     for name, seconds in (("whole round", whole), ("without the model", rest)):
-        print(
-            f"{options.protocol}, {name}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s"
-        )
+        print(f"{name}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
 
 
 def main():

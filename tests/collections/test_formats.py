@@ -76,9 +76,8 @@ def test_mentalriskes_round_files_follow_their_numbers(tmp_path):
 def test_reddit_drops_what_is_not_one_person_and_unescapes_once(tmp_path):
     row = {"created_utc": 1.5e9, "id": "x", "body": "&amp;lt; Q amp;A \u2028 \ud83d"}
     authors = ["[deleted]", "AutoModerator", None, "ann", "ann"]
-    collection = read(
-        write(tmp_path / "truth_comments", json_lines({**row, "author": name} for name in authors))
-    )
+    write(tmp_path / "truth_comments", json_lines({**row, "author": name} for name in authors))
+    collection = read(tmp_path)
     assert [post.text for post in collection.posts()] == ["&lt; Q amp;A \u2028 \ufffd"]
     assert [each.count for each in collection.skipped] == [1, 1, 1, 1]
 
