@@ -1,6 +1,5 @@
 """What a run sends back in a round, in each server's shape."""
 
-import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -28,7 +27,7 @@ class Scored:
     """eRisk: a list of decisions with scores."""
 
     @staticmethod
-    def encode(answers: Mapping[str, Answer], seconds: float) -> bytes:
+    def encode(answers: Mapping[str, Answer], emissions: Mapping[str, Any]) -> bytes:
         return msgspec.json.encode(
             [
                 {"nick": nick, "decision": decision, "score": score}
@@ -51,10 +50,9 @@ class Predicted:
     """MentalRiskES: predictions without scores, and what they cost."""
 
     @staticmethod
-    def encode(answers: Mapping[str, Answer], seconds: float) -> bytes:
+    def encode(answers: Mapping[str, Answer], emissions: Mapping[str, Any]) -> bytes:
         predictions = {nick: answer.decision for nick, answer in answers.items()}
-        measured = {"duration": seconds, "cpu_count": os.cpu_count()}
-        return msgspec.json.encode([{"predictions": predictions, "emissions": measured}])
+        return msgspec.json.encode([{"predictions": predictions, "emissions": emissions}])
 
     @staticmethod
     def decode(body: bytes) -> dict[str, Answer]:

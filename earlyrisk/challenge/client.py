@@ -6,24 +6,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from earlyrisk.challenge.connection import Connection, Served, Setback, persist
+from earlyrisk.challenge.emissions import emissions
 from earlyrisk.challenge.entrants import Team
 
 log = logging.getLogger(__name__)
 
 
-def take_part(connection: Connection, team: Team, save: Path | None = None) -> None:
+def take_part(
+    connection: Connection, team: Team, save: Path | None = None, energy_log: Path | None = None
+) -> None:
     """Answer every round to the end. A round is committed before any answer to it leaves."""
     protocol = connection.protocol
     served, untouched = connection.fetch(), False  # an earlier process may have answered part of this one
     while served:
         started = time.perf_counter()
         team.assess(served.number - protocol.first_number + 1, served.rounds)
-        seconds = time.perf_counter() - started
+        cost = emissions(time.perf_counter() - started, energy_log)
         if save:
             _save(save, served)
         alerts = [sum(answer.decision for answer in entrant.answers.values()) for entrant in team.entrants]
         log.info("round %d: %d subjects, alerts by run %s", served.number, len(served.rounds), alerts)
-        bodies = [protocol.answers.encode(entrant.answers, seconds) for entrant in team.entrants]
+        bodies = [protocol.answers.encode(entrant.answers, cost) for entrant in team.entrants]
         served, untouched = _deliver(connection, served.number, bodies, untouched), True
 
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from earlyrisk.errors import InputError
 
@@ -23,7 +24,7 @@ class NotPosts(InputError):
 class Source:
     name: str  # as messages show it
     path: PurePosixPath  # from the name that the user gave downwards, without a compression suffix
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
     alone: bool  # the user named this very file
 
     @property

@@ -1,36 +1,41 @@
 """Several runs on the same posts, with each model and each encoder at work once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from earlyrisk.models.bundle import Bundle
+from earlyrisk.monitor.model import History
 
 
 class _Shared:
-    """Stands in for a model or an encoder, and answers a repeated call of one method from memory."""
+    """Stands in for a model or an encoder. Each method given a key answers a repeated call from memory."""
 
-    def __init__(self, original: Any, method: str) -> None:
+    def __init__(self, original: Any, **keys: Callable[[Any], Hashable]) -> None:
         self._original = original
-        self.results: dict[tuple[str, ...], Any] = {}
-        setattr(self, method, self._remembering(getattr(original, method)))
+        self.results: dict[tuple[str, Hashable], Any] = {}
+        for name, key in keys.items():
+            setattr(self, name, partial(self._call, name, key))
 
-    def _remembering(self, method: Callable[[Sequence[str]], Any]) -> Callable[[Sequence[str]], Any]:
-        def call(texts: Sequence[str]) -> Any:
-            key = tuple(texts)
-            if key not in self.results:
-                self.results[key] = method(texts)
-            return self.results[key]
-
-        return call
+    def _call(self, name: str, key: Callable[[Any], Hashable], argument: Any) -> Any:
+        call = name, key(argument)
+        if call not in self.results:
+            self.results[call] = getattr(self._original, name)(argument)
+        return self.results[call]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)
 
 
+def _history_key(histories: Sequence[History]) -> Hashable:
+    """Equal posts have the very same readings, which stay alive among the results of `read`."""
+    return tuple([(h.memory, *[tuple(map(id, readings)) for readings in h.rounds]) for h in histories])
+
+
 class Sharing:
-    """Equal bundles share `read`. Different ones whose encoders have one identity share `embed`."""
+    """Equal bundles share `read` and `fold`. Different ones whose encoders have one identity share `embed`."""
 
     def __init__(self) -> None:
         self._models: dict[str, Any] = {}
@@ -42,9 +47,9 @@ class Sharing:
             model = bundle.model
             if (encoder := getattr(model, "encoder", None)) and hasattr(encoder, "identity"):
                 model = copy(model)
-                shared = self._encoders.setdefault(encoder.identity, _Shared(encoder, "embed"))
+                shared = self._encoders.setdefault(encoder.identity, _Shared(encoder, embed=tuple))
                 object.__setattr__(model, "encoder", shared)  # models are frozen
-            self._models[bundle.hash] = _Shared(model, "read")
+            self._models[bundle.hash] = _Shared(model, read=tuple, fold=_history_key)
         return replace(bundle, model=self._models[bundle.hash])
 
     def clear(self) -> None:

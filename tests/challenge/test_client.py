@@ -1,3 +1,4 @@
+import json
 import logging
 import subprocess
 import sys
@@ -141,6 +142,16 @@ def test_the_token_is_in_no_message_and_no_file(cli, serve, light_bundle, tmp_pa
     assert not any(b"cret/42" in path.read_bytes() for path in tmp_path.iterdir())
 
 
+def test_mentalriskes_gets_the_last_complete_measurement(cli, serve, light_bundle, tmp_path):
+    log = write(tmp_path / "log.csv", "run_id,emissions,cpu_count,cpu_model\na,1,2,x\na,1e-05,2,x\na,3")
+    server, bodies = serve("mentalriskes", 3), []
+    submit = server.contest.submit
+    server.contest.submit = lambda run, body: (bodies.append(json.loads(body)), submit(run, body))
+    cli("challenge", server.url, "--protocol", "mentalriskes", "--model", light_bundle, "--emissions", log)
+    sent = {key: value for key, value in bodies[-1][0]["emissions"].items() if value is not None}
+    assert sent == {"emissions": 1e-05, "cpu_count": 2, "cpu_model": "x"}
+
+
 def test_too_few_runs_are_explained(cli, serve, light_bundle):
     result = cli("challenge", serve(runs=2).url, "--model", light_bundle, "--patience", 0)
     assert result.code == 1
@@ -154,7 +165,7 @@ def test_a_ledger_that_does_not_match_the_server_is_refused(cli, serve, light_bu
         "give a new --run name" in cli("challenge", fresh.url, "--model", light_bundle, "--run", "used").err
     )
     started.contest.fetch()
-    started.contest.submit(0, Scored.encode(dict.fromkeys(["007", "7", "ann"], Answer(0, 0.0)), 0))
+    started.contest.submit(0, Scored.encode(dict.fromkeys(["007", "7", "ann"], Answer(0, 0.0)), {}))
     assert "that it began with" in cli("challenge", started.url, "--model", light_bundle).err
     assert (len(started.stored), len(fresh.stored)) == (1, 0)
 

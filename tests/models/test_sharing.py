@@ -2,6 +2,7 @@ from dataclasses import dataclass, field
 
 from earlyrisk.models.bundle import Bundle
 from earlyrisk.models.sharing import Sharing
+from earlyrisk.monitor.model import History
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,18 @@ class Scaled:
     def read(self, texts):
         self.calls.append(list(texts))
         return [self.factor * size for size in self.encoder.embed(texts)]
+
+    def fold(self, histories):
+        self.calls.append("fold")
+        return [(history.memory + b".", [sum(round) for round in history.rounds]) for history in histories]
+
+
+def test_a_fold_is_shared_only_from_the_same_memory():
+    model = Scaled(Counting("a"), 1)
+    shared = Sharing().share(Bundle("m", "hash", "threshold", model)).model
+    folds = [shared.fold([History(memory, [shared.read(["x", "yy"]), []])]) for memory in (b"", b"", b"old")]
+    assert folds == [[(b".", [3, 0])], [(b".", [3, 0])], [(b"old.", [3, 0])]]
+    assert model.calls == [["x", "yy"], "fold", "fold"]
 
 
 def test_each_model_and_each_encoder_works_once_a_batch():

@@ -24,6 +24,9 @@ def command(
     save: Annotated[
         Path | None, Option(help="A folder for the server's replies, post text included.")
     ] = None,
+    emissions: Annotated[
+        Path | None, Option(help="For MentalRiskES, a CodeCarbon CSV whose last row goes with each answer.")
+    ] = None,
     patience: Annotated[float, Option(min=0, help="Seconds to keep trying a server that fails.")] = 900,
     keep_text: KeepText = False,
     device: Device = None,
@@ -51,5 +54,5 @@ def command(
         closing(Team(name, systems, db, keep_text=keep_text, device=device)) as team,
     ):
         team.store_labels(labels)
-        take_part(connection, team, save)
+        take_part(connection, team, save, emissions)
         print_results(team.results(), as_json)
