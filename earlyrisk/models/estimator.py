@@ -17,7 +17,7 @@ _TRUSTED = ["scipy.sparse._csr.csr_matrix", "sklearn.tree._tree.Tree"]
 
 
 def probabilities(estimator: Any, features: Any) -> np.ndarray:
-    """Return [row, class]. A support vector machine's margins go through a softmax, which keeps their order."""
+    """Return [row, class]. An SVM's margins go through a softmax, which keeps their order."""
     if hasattr(estimator, "predict_proba"):
         return estimator.predict_proba(features)
     margins = estimator.decision_function(features)

@@ -10,7 +10,8 @@ Level = str | int | list[str | int]  # a list merges its labels into one level
 
 MOST_LEVELS = 20
 _RANKS = (
-    r"no|false|negative|none|normal|control|healthy|minimum|minimal|(not?|non) ?(depress|stress|suicid|at risk)\w*",
+    r"no|false|negative|none|normal|control|healthy|minimum|minimal"
+    r"|(not?|non) ?(depress|stress|suicid|at risk)\w*",
     r"mild|low",
     r"moderate|medium|yes|true|positive|(depress|stress|suicid)\w*|(at )?risk|self harm",
     r"moderately severe",

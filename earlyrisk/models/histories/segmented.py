@@ -72,7 +72,7 @@ class Segmented:
     def _add(
         self, memory: Memory, readings: Sequence[Reading], rows: dict[Placed, int]
     ) -> tuple[list[int], list[int], int]:
-        """Pack one round. Return the rows of the segments that it closes, the open one's, and their count so far."""
+        """Pack one round. Return the rows of the segments it closes, the open one's, and the count."""
         closed = []
         for reading in readings:
             for text in pack(memory.segment, reading.features if reading.judged else "", self.size):

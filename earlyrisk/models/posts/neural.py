@@ -17,7 +17,7 @@ Window = Sequence[int]
 
 @dataclass(frozen=True)
 class Neural:
-    """`network(ids, mask, signals)` gives a list of logits. `windows(texts)` gives one or more for each text."""
+    """`network(ids, mask, signals)` gives a list of logits; `windows(texts)`, one or more a text."""
 
     network: nn.Module
     windows: Callable[[Sequence[str]], list[list[Window]]]

@@ -1,9 +1,8 @@
 """Fitting a scikit-learn estimator on n-grams, paragraph vectors or frozen embeddings."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from msgspec import Meta
 
 from earlyrisk.models.doc2vec import Doc2Vec, Doc2VecSettings
 from earlyrisk.models.encoder import EncoderSpec
@@ -16,14 +15,14 @@ from earlyrisk.training.estimators import fit_estimator
 from earlyrisk.training.frozen import training_embedder
 from earlyrisk.training.job import Job
 from earlyrisk.training.posts.search import train_posts
-from earlyrisk.training.posts.trial import PostSettings, Signal, Trial
+from earlyrisk.training.posts.trial import OneSignal, PostSettings, Trial
 
 
 class Settings(PostSettings, frozen=True, kw_only=True):
-    signals: Annotated[list[Signal], Meta(max_length=1)] = []
+    signals: OneSignal = ()
     estimator: dict[str, Any]
     words: Wording = Wording()
-    ngrams: dict[str, NgramSettings] = {}
+    ngrams: dict[str, NgramSettings] = msgspec.field(default_factory=dict)
     doc2vec: Doc2VecSettings | None = None
     encoder: EncoderSpec | None = None
 

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.bundle import MANIFEST, Bundle, load_bundle
@@ -19,7 +19,7 @@ from earlyrisk.records import digest
 from earlyrisk.training.job import Job, train_sources
 from earlyrisk.training.loop import Share
 from earlyrisk.training.posts.search import split_digests, train_posts
-from earlyrisk.training.posts.trial import PostSettings, Signal, Trial
+from earlyrisk.training.posts.trial import OneSignal, PostSettings, Trial
 from earlyrisk.training.recipe import load_recipe
 from earlyrisk.training.sampling import class_weights
 from earlyrisk.training.splits import Task
@@ -31,10 +31,10 @@ class Member(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(PostSettings, frozen=True, kw_only=True):
-    signals: Annotated[list[Signal], Meta(max_length=1)] = []
+    signals: OneSignal = ()
     combiner: Literal["average", "bayesian", "stack"] = "average"
     class_weights: Share = 0.0
-    members: list[Member] = []
+    members: tuple[Member, ...] = ()
     encoder: str | None = None  # in place of each member's own
 
 

@@ -1,10 +1,9 @@
 """Training a word network on FastText vectors."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import torch
-from msgspec import Meta
 
 from earlyrisk.models.networks.word_network import WordDesign
 from earlyrisk.models.posts.recurrent import LEXICON, RESERVED, Config, assemble
@@ -13,11 +12,11 @@ from earlyrisk.training.job import Job
 from earlyrisk.training.posts.fasttext import FastTextSettings, word_vectors
 from earlyrisk.training.posts.neural import NeuralSettings, fit_neural
 from earlyrisk.training.posts.search import train_posts
-from earlyrisk.training.posts.trial import Signal, Trial
+from earlyrisk.training.posts.trial import OneSignal, Trial
 
 
 class Settings(NeuralSettings, frozen=True, kw_only=True):
-    signals: Annotated[list[Signal], Meta(max_length=1)] = []
+    signals: OneSignal = ()
     words: Wording = Wording()
     fasttext: FastTextSettings = FastTextSettings()
     network: WordDesign = WordDesign()

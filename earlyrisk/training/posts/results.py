@@ -70,8 +70,9 @@ def _output(tasks: Mapping[str, Task], alert_from: int) -> str:
     main, task = next(iter(tasks.items()))
     return (
         f"Signals: {', '.join(tasks)}. A post's `risk` is the probability that its {main} label is "
-        f"{card.cell(' or '.join(task.levels[alert_from:]))}, and a subject's score is that of their highest post. "
-        "Labels are listed from level 0. With more than two, precision, recall and F1 are weighted by support."
+        f"{card.cell(' or '.join(task.levels[alert_from:]))}, and a subject's score is that of their "
+        "highest post. Labels are listed from level 0. With more than two, precision, recall and F1 are "
+        "weighted by support."
     )
 
 

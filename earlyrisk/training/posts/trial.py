@@ -11,10 +11,11 @@ from earlyrisk.training.grid import Grid
 from earlyrisk.training.splits import DataSettings, Task
 
 Signal = Literal["risk", "depression", "stress", "severity"]
+OneSignal = Annotated[tuple[Signal, ...], Meta(max_length=1)]
 
 
 class PostSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    signals: list[Signal] = []  # the first drives alerts; none means one, named by the data
+    signals: tuple[Signal, ...] = ()  # the first drives alerts; none means one, named by the data
     data: DataSettings = DataSettings()
     grid: Grid = {}
     repeats: Annotated[int, Meta(ge=1)] = 1
