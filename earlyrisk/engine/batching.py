@@ -11,12 +11,12 @@ MAX_CHARACTERS = 400_000
 
 
 def feed_all(monitor: Monitor, rounds: Iterable[Round], advance: Callable[[int], None]) -> None:
-    for batch in _batches(rounds):
+    for batch in batches(rounds):
         monitor.feed(batch)
         advance(sum(len(round.posts) for round in batch))
 
 
-def _batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:
+def batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:
     batch, characters = [], 0
     for round in rounds:
         batch.append(round)

@@ -28,6 +28,7 @@ class Kafka(Server):
             "process.roles": "broker,controller",
             "node.id": 1,
             "listeners": f"PLAINTEXT://{self.url},CONTROLLER://{HOST}:{self.controller_port}",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{HOST}:{self.controller_port}",
             "log.dirs": "data",
@@ -51,5 +52,6 @@ class Kafka(Server):
 
 def _java() -> list[str | Path]:
     # The quick compiler and the serial collector leave a small machine's cores to the encoder.
-    tuning = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    # Setting up performance counters would leave the folder by which `Server.process` knows Kafka.
+    tuning = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
     return [programs.find("java"), *tuning, "-cp", programs.kafka_jars() / "*"]

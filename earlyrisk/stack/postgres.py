@@ -37,7 +37,7 @@ class Postgres(Server):
         (self.folder / CONFIG).write_text(
             f"listen_addresses = '{HOST}'\nport = {self.port}\nunix_socket_directories = ''\n"
             "shared_buffers = 512MB\nmax_wal_size = 4GB\nlc_messages = C\n"
-            "log_min_error_statement = panic\nlog_error_verbosity = terse\n"  # statements hold ids and excerpts
+            "log_min_error_statement = panic\nlog_error_verbosity = terse\n"  # statements hold excerpts
         )
         (self.folder / CONFIG).chmod(0o644)
 

@@ -21,7 +21,7 @@ _decode = msgspec.json.Decoder(Alert).decode
 
 
 class Follower:
-    """The topic is always read from its start: the part before the saved place tells which ids are repeats."""
+    """It reads the topic from its start: the part before the saved place tells which ids are repeats."""
 
     def __init__(
         self, topics: Topics, name: str, deliver: Callable[[Alert], None], patience: Patience

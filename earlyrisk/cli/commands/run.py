@@ -48,6 +48,7 @@ def command(
         with progress("posts", collection.post_count) as advance:
             feed_all(monitor, collection.rounds(), advance)
         summary = run_summary(monitor.ledger, monitor.run) | run_counts(monitor.ledger, monitor.run)
+        del summary["created_at"]  # the same input gives the same output
         if as_json:
             print_json(summary)
         else:

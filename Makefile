@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+
+.PHONY: install demo test lint schemas constraints
+
+install: .venv/.installed
+
+demo: install
+	@rm -rf build/demo
+	$(BIN)/earlyrisk run docs/demo/posts.jsonl --db build/demo/ledger.db --run demo --keep-text
+	$(BIN)/earlyrisk report --db build/demo/ledger.db --run demo -o build/demo/report.html
+
+test: lint
+	tests/install-programs.sh
+	$(BIN)/pytest --quiet --durations=10
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schemas: install
+	$(BIN)/python -m earlyrisk.stream.schemas schemas
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.installed

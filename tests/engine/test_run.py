@@ -1,0 +1,90 @@
+import json
+import signal
+import subprocess
+import sys
+
+import msgspec
+import pytest
+
+from tests.stream.rig import invent
+
+KILLED_IN_THE_SECOND_COMMIT = """
+import os, earlyrisk.ledger.commit as commit, earlyrisk.cli.app as app
+calls = []
+commit.record_offsets = lambda *_: calls.append(1) or len(calls) == 2 and os.kill(os.getpid(), 9)
+app.main()
+"""
+
+
+def write(path, posts):
+    path.write_bytes(
+        b"".join(msgspec.json.encode({"subject": p.subject, "text": p.text}) + b"\n" for p in posts)
+    )
+    return path
+
+
+def results(cli, db):
+    rows = cli("export", "scores", "--db", db).lines + cli("export", "alerts", "--db", db).lines
+    return [(row["subject"], row["k"], row["score"]) for row in rows]
+
+
+def test_after_kill_the_same_command_finishes_with_the_same_results(cli, light_bundle, ledger_url, tmp_path):
+    command = [
+        "run",
+        write(tmp_path / "posts.jsonl", invent(9000, 50)),
+        "--model",
+        light_bundle,
+        "--json",
+        "--db",
+    ]
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_THE_SECOND_COMMIT, *command, ledger_url])
+    assert killed.returncode == -signal.SIGKILL
+    assert cli("status", "--db", ledger_url, "--json").json["posts"] == 4096
+    assert cli(*command, ledger_url).json == cli(*command, "undisturbed.db").json
+    assert results(cli, ledger_url) == results(cli, "undisturbed.db")
+
+
+def test_unrelated_files_never_merge_and_a_named_run_takes_only_new_posts(cli, light_bundle, tmp_path):
+    posts = list(invent(60, 5))
+    short, long = write(tmp_path / "short.jsonl", posts[:40]), write(tmp_path / "long.jsonl", posts)
+    first, second = (cli("run", path, "--model", light_bundle, "--json").json for path in (short, long))
+    assert (first["posts"], second["posts"], first["run"] == second["run"]) == (40, 60, False)
+    named = [
+        cli("run", path, "--model", light_bundle, "--run", "mine", "--json").json for path in (short, long)
+    ]
+    assert [(each["posts"], each["alerts"]) for each in named] == [
+        (40, first["alerts"]),
+        (60, second["alerts"]),
+    ]
+
+
+def test_the_table_shows_alerts_baselines_and_ids_as_text(cli, light_bundle, tmp_path):
+    lines = [{"subject": "[b]\x1b[2Ja", "text": "gloom"}, {"subject": "b", "text": ""}]
+    (tmp_path / "posts.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    (tmp_path / "gold.txt").write_text("b 0\nsilent 1\n")
+    out = cli("run", "posts.jsonl", "--gold", "gold.txt", "--model", light_bundle).out
+    for shown in (
+        "[b]\\x1b[2Ja",
+        "alert everyone",
+        "never alert",
+        "2 subjects, 2 posts, 1 alerts",
+        "no label",
+    ):
+        assert shown in out
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--policy", "threshold:2", "policy"),
+        ("--policy", "eager", "choose from"),
+        ("--model", "nowhere", "neither a folder"),
+        ("--run", "a b", "cannot name a run"),
+        ("--db", "mysql://host/name", "not supported"),
+        ("--db", "posts.jsonl", "not a database"),
+        ("--gold", "missing.txt", "missing.txt"),
+    ],
+)
+def test_a_wrong_option_exits_2_with_its_cause(cli, light_bundle, tmp_path, option, value, cause):
+    result = cli("run", write(tmp_path / "posts.jsonl", invent(3, 1)), "--model", light_bundle, option, value)
+    assert (result.code, cause in result.err) == (2, True), result.err

@@ -1,0 +1,22 @@
+import pytest
+
+from tests.stream.rig import Rig
+
+
+@pytest.fixture
+def rig(servers, postgres_url, light_bundle, tmp_path):
+    servers.up()
+    rig = Rig(servers.urls | {"db": postgres_url}, light_bundle, tmp_path)
+    yield rig
+    rig.close()
+    servers.up()
+    with rig.admin() as admin:
+        admin.delete_topics(list(rig.topics.names.values()), raise_errors=False)
+
+
+@pytest.fixture
+def command(rig, cli, monkeypatch):
+    """The command line, pointed at the rig's servers."""
+    for name, url in rig.environment.items():
+        monkeypatch.setenv(name, url)
+    return cli

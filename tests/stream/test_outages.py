@@ -1,0 +1,53 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import redis
+
+from tests.stream.rig import invent, until
+
+POSTS = list(invent(1500, 40))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoken"), [("kafka", "Kafka"), ("redis", "Redis"), ("postgres", "the database")]
+)
+def test_a_server_stopped_mid_stream_is_waited_for_and_nothing_is_lost(rig, servers, name, spoken):
+    server, worker = getattr(servers, name), rig.worker().ready()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(rig.send, POSTS, 300)
+        until(lambda: rig.assessed() > 200)
+        server.stop()
+        try:
+            worker.says(f"{spoken} does not answer", times=2)
+        finally:
+            servers.up()
+        sending.result()
+    later = list(invent(100, 40, seed=1))
+    worker.says(f"{spoken} answers again")
+    rig.send(later)
+    rig.check(POSTS + later)
+    assert servers.redis.password not in worker.log.read_text()
+
+
+def test_sigterm_while_waiting_for_a_server_exits_0(rig, servers):
+    worker = rig.worker().ready()
+    servers.postgres.stop()
+    rig.send(POSTS)
+    assert worker.says("the database does not answer").stop() == 0
+
+
+def test_redis_flushed_rolled_back_or_garbled_changes_no_result(rig):
+    cache = redis.from_url(rig.urls["redis"])
+    rig.worker()
+    rig.send(POSTS[:300])
+    rig.settle()
+    keys = cache.keys(f"earlyrisk:{rig.rows('SELECT uuid FROM runs')[0][0]}:*")
+    assert len(keys) == 40
+    assert all(cache.ttl(key) > 0 for key in keys)
+    snapshot = dict(zip(keys, cache.mget(keys), strict=True))
+    damages = [cache.flushall, lambda: cache.mset(snapshot), lambda: cache.mset(dict.fromkeys(keys, "?"))]
+    for start, damage in zip((300, 700, 1100), damages, strict=True):
+        damage()
+        rig.send(POSTS[start : start + 400])
+        rig.settle()
+    rig.check(POSTS)

@@ -1,0 +1,112 @@
+"""One set-up in which every server wants TLS and a password."""
+
+import os
+
+import pytest
+import trustme
+
+from earlyrisk import InputError
+from earlyrisk.stack import kafka, postgres, redis
+from earlyrisk.stack.local import Stack, free_ports
+from earlyrisk.stream.brokers import client_settings
+from tests.stream.rig import Rig, invent
+
+PASSWORD = "kafka-s3cret"
+
+
+def configure(server, name, lines, certificate):
+    server.folder.mkdir()
+    server.prepare()
+    pem = server.folder / "server.pem"
+    certificate.private_key_and_cert_chain_pem.write_to_path(pem)
+    pem.chmod(0o600)
+    os.chown(pem, server.folder.stat().st_uid, -1)
+    with (server.folder / name).open("a") as config:
+        config.write("\n".join(lines) + "\n")
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """Yield the servers' URLs and the environment that a client of them needs."""
+    folder = tmp_path_factory.mktemp("guarded")
+    stack, authority, (port,) = Stack(folder / "stack"), trustme.CA(), free_ports(1)
+    certificate, ca = authority.issue_cert("127.0.0.1"), folder / "ca.pem"
+    authority.cert_pem.write_to_path(ca)
+    login = f'org.apache.kafka.common.security.plain.PlainLoginModule required user_monitor="{PASSWORD}";'
+    listeners = f"PLAINTEXT://{stack.kafka.url},CONTROLLER://127.0.0.1:{stack.kafka.controller_port}"
+    broker = [
+        f"listeners={listeners},SASL_SSL://127.0.0.1:{port}",
+        "sasl.enabled.mechanisms=PLAIN",
+        f"listener.name.sasl_ssl.plain.sasl.jaas.config={login}",
+        "ssl.keystore.type=PEM",
+        "ssl.keystore.location=server.pem",
+    ]
+    configure(stack.kafka, kafka.CONFIG, broker, certificate)
+    files = ["tls-cert-file server.pem", "tls-key-file server.pem", "tls-auth-clients no"]
+    configure(stack.redis, redis.CONFIG, ["port 0", f"tls-port {stack.redis.port}", *files], certificate)
+    files = ["ssl = on", "ssl_cert_file = 'server.pem'", "ssl_key_file = 'server.pem'"]
+    configure(stack.postgres, postgres.CONFIG, files, certificate)
+    (stack.postgres.folder / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
+    stack.up()
+    urls = {
+        "kafka": f"127.0.0.1:{port}",
+        "redis": f"{stack.redis.url.replace('redis', 'rediss', 1)}?ssl_ca_certs={ca}",
+        "db": f"{stack.postgres.url}?sslmode=verify-full&sslrootcert={ca}",
+    }
+    yield urls, {"USERNAME": "monitor", "PASSWORD": PASSWORD, "CA_FILE": str(ca)}, stack.redis.password
+    stack.down()
+
+
+@pytest.fixture
+def rig(guarded, light_bundle, tmp_path, monkeypatch):
+    urls, environment, _ = guarded
+    for name, value in environment.items():
+        monkeypatch.setenv(f"EARLYRISK_KAFKA_{name}", value)
+    rig = Rig(urls, light_bundle, tmp_path)
+    yield rig
+    rig.close()
+
+
+def test_the_whole_stream_runs_over_tls_with_passwords(rig, guarded):
+    posts = list(invent(300, 20))
+    rig.send(posts)
+    worker = rig.worker()
+    rig.check(posts)
+    follower = rig.start("alerts", "--run", rig.name, "--once")
+    assert follower.wait(60) == 0
+    assert len(follower.out.read_text().splitlines()) == rig.status()["alerts"]
+    for unwanted in (PASSWORD, guarded[2], "does not answer"):
+        assert unwanted not in worker.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("KAFKA_PASSWORD", "Kafka"), ("REDIS", "Redis refuses"), ("DB", "authentication failed")],
+)
+def test_a_wrong_password_ends_the_worker_and_is_not_shown(rig, guarded, name, cause):
+    right = rig.environment.get(f"EARLYRISK_{name}", guarded[2])
+    rig.environment[f"EARLYRISK_{name}"] = right.replace(guarded[2], "wr0ng-guess")
+    worker = rig.worker()
+    assert worker.wait(60) in (1, 2)
+    assert cause in worker.log.read_text().splitlines()[-1]
+    assert "wr0ng-guess" not in worker.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("environment", "protocol"),
+    [
+        ({}, "PLAINTEXT"),
+        ({"USERNAME": "a", "PASSWORD": "b"}, "SASL_SSL"),
+        ({"USERNAME": "a", "PASSWORD": "b", "SECURITY_PROTOCOL": "sasl_plaintext"}, "SASL_PLAINTEXT"),
+    ],
+)
+def test_a_password_travels_over_tls_unless_told_otherwise(monkeypatch, environment, protocol):
+    for name, value in environment.items():
+        monkeypatch.setenv(f"EARLYRISK_KAFKA_{name}", value)
+    assert client_settings("a:1, b:2")["security_protocol"] == protocol
+
+
+@pytest.mark.parametrize("brokers", ["", "host", "user:secret@host:9092", "http://host:1"])
+def test_an_address_that_is_not_host_and_port_is_refused_unquoted(brokers):
+    with pytest.raises(InputError, match=r"^--kafka needs host:port, or several of these with commas$"):
+        client_settings(brokers)

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import pytest
+
+from earlyrisk import Monitor, Post
+
+HEAVY = {"torch", "transformers", "onnxruntime", "sklearn"}
+
+
+def imported(*arguments, folder):
+    command = [sys.executable, "-X", "importtime", "-m", "earlyrisk", *arguments]
+    lines = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, check=True
+    ).stderr.splitlines()
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
+
+
+def test_help_imports_no_large_library(tmp_path):
+    found = imported("--help", folder=tmp_path)
+    assert "typer" in found
+    assert not found & (HEAVY | {"numpy", "sqlalchemy", "kafka"})
+
+
+@pytest.mark.parametrize(
+    "command", ["inspect posts.jsonl", "evaluate decisions.txt --gold gold.txt", "export alerts", "status"]
+)
+def test_a_command_with_no_model_imports_no_model_library(light_bundle, tmp_path, command):
+    Monitor(light_bundle, db=tmp_path / "earlyrisk.db").feed(Post("a", "gloom"))
+    (tmp_path / "posts.jsonl").write_text('{"subject": "a", "text": "tea"}\n')
+    (tmp_path / "decisions.txt").write_text("a 1 1\n")
+    (tmp_path / "gold.txt").write_text("a 1\n")
+    assert not imported(*command.split(), folder=tmp_path) & HEAVY
