@@ -10,8 +10,9 @@ from typing import Any
 from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.json_records import json_records
 from earlyrisk.collections.sources import NotPosts, Source
-from earlyrisk.collections.tables import WORKBOOKS, table_records
+from earlyrisk.collections.tables import table_records
 from earlyrisk.collections.values import BadValue
+from earlyrisk.collections.workbooks import WORKBOOKS
 from earlyrisk.collections.xml_records import xml_records
 from earlyrisk.errors import InputError
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from earlyrisk.collections.columns import plain
 from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Tally
-from earlyrisk.collections.sources import Source
-from earlyrisk.collections.tables import HEADER_ROWS, TOTALS, WORKBOOKS, Row, sheet_rows, split_rows
+from earlyrisk.collections.sources import HEADER_ROWS, Row, Source
+from earlyrisk.collections.tables import TOTALS, split_rows
 from earlyrisk.collections.walking import walk
+from earlyrisk.collections.workbooks import WORKBOOKS, sheet_rows
 from earlyrisk.errors import InputError
 
 Fields = Mapping[str, Sequence[str]]  # each field in order, with the names that a header may give it

@@ -10,6 +10,9 @@ from typing import Any
 from earlyrisk.errors import InputError
 
 MAX_LINE = 16 * 2**20
+HEADER_ROWS = 30  # how far down a header may lie
+
+Row = tuple[str, list[str]]  # its place and its cells
 
 
 class NotPosts(InputError):

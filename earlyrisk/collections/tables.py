@@ -1,22 +1,15 @@
 """CSV, TSV and XLSX: where the header is, and the rows below it."""
 
 import csv
-import io
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 from earlyrisk.collections.columns import Columns, no_column, plain, roles_among
-from earlyrisk.collections.sources import MAX_LINE, NotPosts, Source
-from earlyrisk.collections.values import as_string
+from earlyrisk.collections.sources import HEADER_ROWS, MAX_LINE, NotPosts, Row, Source
+from earlyrisk.collections.workbooks import WORKBOOKS, sheet_rows
 from earlyrisk.errors import InputError
 
-HEADER_ROWS = 30
-MAX_WORKBOOK = 512 * 2**20
 TOTALS = ("total", "totals", "sum")
-WORKBOOKS = (".xlsx", ".xlsm")
-
-Row = tuple[str, list[str]]  # its place and its cells
 
 
 def table_records(source: Source, columns: Columns) -> tuple[list[str], Iterator[tuple[str, dict[str, str]]]]:
@@ -38,37 +31,6 @@ def table_records(source: Source, columns: Columns) -> tuple[list[str], Iterator
     if not fitness(header):
         raise NotPosts(source.name, no_column("text", header))
     return header, _named(source, header, chain(top[start + 1 :], rows))
-
-
-def sheet_rows(source: Source, name: str | None, fitness: Callable[[list[str]], int]) -> Iterator[Row]:
-    """Yield the filled rows of the named sheet, or of the only one that has a row fit to be a header."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    file = io.BytesIO(source.data(MAX_WORKBOOK))
-    try:
-        if sum(info.file_size for info in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK:
-            raise InputError(f"{source.name} expands to over {MAX_WORKBOOK >> 20} MiB; save it as CSV")
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False)
-            for title in book.sheet_names
-            if name in (None, title)
-        }
-    except (CalamineError, zipfile.BadZipFile):
-        raise InputError(f"{source.name} is cut short, encrypted or not an XLSX workbook") from None
-
-    def rows(title: str) -> Iterator[Row]:
-        for number, values in enumerate(sheets[title].iter_rows() if sheets[title].height else (), 1):
-            cells = [as_string(value, "a cell") for value in values]
-            if any(map(str.strip, cells)):
-                yield f"row {number}", cells
-
-    fit = [title for title in sheets if any(fitness(cells) for _, cells in islice(rows(title), HEADER_ROWS))]
-    if len(fit) > 1 or not sheets:
-        choices = ", ".join(map(repr, fit or book.sheet_names))
-        raise InputError(f"{source.name}: choose a sheet with --columns sheet=NAME from {choices}")
-    return rows((fit or list(sheets))[0])
 
 
 def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iterator[Row]:

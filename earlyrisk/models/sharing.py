@@ -35,7 +35,7 @@ def _history_key(histories: Sequence[History]) -> Hashable:
 
 
 class Sharing:
-    """Equal bundles share `read` and `fold`. Different ones whose encoders have one identity share `embed`."""
+    """Equal bundles share `read` and `fold`. Others share `embed`, if their encoders have one identity."""
 
     def __init__(self) -> None:
         self._models: dict[str, Any] = {}

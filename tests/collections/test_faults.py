@@ -5,6 +5,7 @@ import shutil
 import tarfile
 import zipfile
 
+import openpyxl
 import pytest
 
 from earlyrisk.collections import read, sources, unpacking
@@ -127,6 +128,15 @@ def test_sizes_are_limited(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             read(write(tmp_path / "a.jsonl", content))
+
+
+def test_a_stray_cell_at_the_end_of_a_sheet_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["subject", "text"])
+    book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="too many cells"):
+        read(tmp_path / "a.xlsx")
 
 
 def test_links_that_loop_are_skipped(tmp_path):
