@@ -1,4 +1,4 @@
-"""One collection with no servers and through Kafka: their rates and agreement, and alert latency at half load.
+"""One collection with no servers and through Kafka: rates, agreement, and alert latency at half load.
 
 python -m benchmarks.stream.drivers PATH [--model default] [--posts N] [--seconds 30]
 """
@@ -58,7 +58,7 @@ def latency(rig, posts, rate):
                 delays.append(1000 * (time.monotonic() - sent[json.loads(record.value)["subject"]]))
     median, p95, p99 = np.percentile(delays, [50, 95, 99])
     print(
-        f"{len(posts)} posts at {rate:.0f}/s, sent to read: median {median:.0f} ms, p95 {p95:.0f}, p99 {p99:.0f}"
+        f"{len(posts)} posts at {rate:.0f}/s, to alert: median {median:.0f} ms, p95 {p95:.0f}, p99 {p99:.0f}"
     )
 
 

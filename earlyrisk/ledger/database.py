@@ -48,7 +48,7 @@ def writing(engine: Engine, *, alone: bool = False) -> Iterator[Connection]:
 
 def _parse(url: str | Path | None) -> URL:
     if url is None or "://" not in str(url):
-        return URL.create("sqlite", database=url and str(url))
+        return URL.create("sqlite", database=None if url is None else str(url))
     try:
         target = make_url(str(url))
     except (ArgumentError, ValueError):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Engine, Row, Table, func, select, update
+from sqlalchemy import Engine, Table, func, select, update
 
 from earlyrisk.ledger import bulk, tables
 from earlyrisk.ledger.database import writing
@@ -15,7 +15,7 @@ CLAIM = 1000
 
 
 @contextmanager
-def claim(engine: Engine, outbox: Table, stream_id: int, topic_id: str) -> Iterator[Sequence[Row[Any]]]:
+def claim(engine: Engine, outbox: Table, stream_id: int, topic_id: str) -> Iterator[Sequence[Any]]:
     """Yield unpublished (id, subject, message) rows that no other relay holds; mark them on a clean exit."""
     ours = outbox.c.stream_id == stream_id
     waiting = select(outbox.c.id, outbox.c.subject, outbox.c.message).where(ours, tables.UNPUBLISHED)

@@ -46,7 +46,7 @@ def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_t
 
     def rows(columns: str, view: str, order: str = "subject") -> Any:
         sql = f"SELECT {columns} FROM {view} WHERE run = :run AND subject IN :subjects ORDER BY {order}"
-        wanted = bindparam("subjects", [storable(subject) for subject in subjects], expanding=True)
+        wanted: Any = bindparam("subjects", [storable(subject) for subject in subjects], expanding=True)
         return connection.execute(text(sql).bindparams(wanted, run=run.name))
 
     found = {

@@ -29,8 +29,8 @@ class Postgres(Server):
             rules = ["--auth=reject", "--encoding=UTF8", "--locale=C", "--no-sync"]
             programs.call([initdb, "-D", data, "-U", "earlyrisk", *rules], cwd="/", **how)
             setup = f"CREATE DATABASE earlyrisk\nALTER ROLE earlyrisk PASSWORD '{self.password}'\n"
-            single = [initdb.with_name("postgres"), "--single", "-D", data, "-c", "exit_on_error=on"]
-            programs.call([*single, "postgres"], input=setup, cwd="/", **how)
+            single = ["--single", "-D", data, "-c", "exit_on_error=on", "postgres"]
+            programs.call([initdb.with_name("postgres"), *single], input=setup, cwd="/", **how)
         (self.folder / "pg_hba.conf").write_text(f"host all all {HOST}/32 scram-sha-256\n")
         with (self.folder / "postgresql.conf").open("a") as main:
             main.write(f"include '{CONFIG}'\n")

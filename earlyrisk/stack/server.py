@@ -1,5 +1,6 @@
 """A server that lives in one folder, and outlives the command that started it."""
 
+import re
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -55,8 +56,10 @@ class Server:
                 starting
             )
         if starting() or self.process() is None:
-            ending = log.read_text(errors="replace")[-1000:]
-            raise ServiceError(f"{self.folder.name} did not start. {log} ends:\n{ending}")
+            lines = [line[:300] for line in log.read_text(errors="replace").splitlines()]
+            causes = [line for line in lines if re.search("ERROR|FATAL|Exception|Caused by|Failed", line)]
+            telling = "\n".join((causes or lines)[-5:])
+            raise ServiceError(f"{self.folder.name} did not start. From {log}:\n{telling}")
 
     def stop(self) -> None:
         if process := self.process():

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import faust
+from faust.app import BootStrategy
 
 from earlyrisk.errors import ServiceError
 from earlyrisk.stream.intake import Fetch, Intake
@@ -31,12 +32,14 @@ class Unchanged(faust.Schema):
         return message.value
 
 
+class ConsumerOnly(BootStrategy):
+    enable_kafka_producer = False  # the relay publishes, from the ledger
+    enable_web = False
+
+
 class App(faust.App):
     logger = FAUST_LOG
-
-    class BootStrategy(faust.App.BootStrategy):
-        enable_kafka_producer = False  # the relay publishes, from the ledger
-        enable_web = False
+    BootStrategy = ConsumerOnly
 
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)

@@ -34,7 +34,7 @@ def _decode_unusual(value: bytes) -> Post | Round:
     try:
         fields = json.loads(value.decode("utf-8-sig"), strict=False, object_hook=_without_nulls)
         threaded = isinstance(fields, dict) and "posts" in fields and "text" not in fields
-        return msgspec.convert(fields, Round if threaded else Post)
+        return msgspec.convert(fields, Round) if threaded else msgspec.convert(fields, Post)
     except UnicodeDecodeError as error:
         raise InputError(f"the message is not UTF-8 (byte {error.start})") from None
     except json.JSONDecodeError as error:

@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any
 
 from kafka import KafkaProducer
-from sqlalchemy import Engine, Row
+from sqlalchemy import Engine
 
 from earlyrisk.ledger import outbox
 from earlyrisk.stream.outages import outages
@@ -69,7 +69,7 @@ class Relay:
                     self._send(self._producer, self._topics.names[kind], rows)
                 count = len(rows)
 
-    def _send(self, producer: KafkaProducer, topic: str, rows: Sequence[Row[Any]]) -> None:
+    def _send(self, producer: KafkaProducer, topic: str, rows: Sequence[Any]) -> None:
         try:
             sent = [
                 producer.send(topic, row.message.encode(), (row.subject or row.id).encode()) for row in rows

@@ -1,4 +1,4 @@
-"""One stream on real servers, its worker processes, and the check that its results are an undisturbed run's."""
+"""One stream on real servers, its workers, and the check that its results are an undisturbed run's."""
 
 import json
 import os

@@ -4,6 +4,12 @@ import os
 
 import pytest
 import trustme
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    load_pem_private_key,
+)
 
 from earlyrisk import InputError
 from earlyrisk.stack import kafka, postgres, redis
@@ -18,7 +24,9 @@ def configure(server, name, lines, certificate):
     server.folder.mkdir()
     server.prepare()
     pem = server.folder / "server.pem"
-    certificate.private_key_and_cert_chain_pem.write_to_path(pem)
+    key = load_pem_private_key(certificate.private_key_pem.bytes(), None)
+    pkcs8 = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())  # the form that Kafka reads
+    pem.write_bytes(pkcs8 + certificate.cert_chain_pems[0].bytes())
     pem.chmod(0o600)
     os.chown(pem, server.folder.stat().st_uid, -1)
     with (server.folder / name).open("a") as config:
@@ -81,7 +89,11 @@ def test_the_whole_stream_runs_over_tls_with_passwords(rig, guarded):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("KAFKA_PASSWORD", "Kafka"), ("REDIS", "Redis refuses"), ("DB", "authentication failed")],
+    [
+        ("KAFKA_PASSWORD", "SaslAuthenticationFailed"),
+        ("REDIS", "Redis refuses"),
+        ("DB", "authentication failed"),
+    ],
 )
 def test_a_wrong_password_ends_the_worker_and_is_not_shown(rig, guarded, name, cause):
     right = rig.environment.get(f"EARLYRISK_{name}", guarded[2])
@@ -90,6 +102,12 @@ def test_a_wrong_password_ends_the_worker_and_is_not_shown(rig, guarded, name, c
     assert worker.wait(60) in (1, 2)
     assert cause in worker.log.read_text().splitlines()[-1]
     assert "wr0ng-guess" not in worker.log.read_text()
+
+
+def test_a_broker_with_an_unknown_certificate_is_refused(rig, monkeypatch):
+    monkeypatch.delenv("EARLYRISK_KAFKA_CA_FILE")
+    with pytest.raises(InputError, match="CERTIFICATE_VERIFY_FAILED"):
+        rig.status()
 
 
 @pytest.mark.parametrize(
