@@ -1,8 +1,10 @@
 """How to reach Kafka. Both client libraries take these same keywords."""
 
+import asyncio
 import os
 import re
 import ssl
+from collections.abc import Mapping
 from typing import Any
 
 from earlyrisk.errors import InputError
@@ -34,6 +36,26 @@ def client_settings(brokers: str) -> dict[str, Any]:
         settings["sasl_mechanism"] = _choice("SASL_MECHANISM", _MECHANISMS, "PLAIN")
         settings |= {"sasl_plain_username": username, "sasl_plain_password": _get("PASSWORD")}
     return settings
+
+
+def check_credentials(settings: Mapping[str, Any]) -> None:
+    """Raise `InputError` if TLS or SASL is why Kafka cannot be reached. kafka-python only ever times out."""
+    if settings["security_protocol"] != "PLAINTEXT":
+        asyncio.run(_greet(**settings))
+
+
+async def _greet(bootstrap_servers: list[str], **security: Any) -> None:
+    from aiokafka import conn, errors
+
+    host, _, port = bootstrap_servers[0].rpartition(":")
+    refusals = (errors.SaslAuthenticationFailed, errors.UnsupportedSaslMechanismError)
+    try:
+        connection = await conn.create_conn(host.strip("[]"), int(port), request_timeout_ms=5000, **security)
+    except (ssl.SSLCertVerificationError, *refusals) as error:
+        raise InputError(f"Kafka cannot be used with these {_PREFIX}* settings: {error}") from None
+    except (OSError, errors.KafkaError):
+        return
+    connection.close()
 
 
 def _get(name: str) -> str | None:

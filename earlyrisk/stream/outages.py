@@ -1,6 +1,5 @@
 """Which of a library's errors waiting can cure, and which need a person."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,32 +21,15 @@ _KAFKA_REFUSALS = (
 _POSTGRES_REFUSALS = ("authentication failed", "does not exist", "pg_hba.conf", "certificate", "no password")
 
 
-class _ConnectionFailures(logging.Filter):
-    """kafka-python reports any failure to connect as a timeout, and tells the cause only to its log."""
-
-    last: BaseException | None = None
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if str(record.msg).startswith("Bootstrap connection"):
-            self.last = next((arg for arg in record.args or () if isinstance(arg, BaseException)), None)
-        return False
-
-
-_failures = _ConnectionFailures()
-logging.getLogger("kafka.net.manager").setLevel(logging.WARNING)
-logging.getLogger("kafka.net.manager").addFilter(_failures)
-
-
 @contextmanager
 def outages() -> Iterator[None]:
     """Turn a failure of Kafka or the database into `OutageError`. Also a decorator."""
     try:
         yield
+    except _KAFKA_REFUSALS as error:
+        raise InputError(f"Kafka refuses: {error}") from None
     except errors.KafkaError as error:
-        failure = (_failures.last if "bootstrap" in str(error) else None) or error
-        if isinstance(failure, _KAFKA_REFUSALS) or "CERTIFICATE_VERIFY_FAILED" in str(failure):
-            raise InputError(f"Kafka cannot be used with these settings: {failure}") from None
-        raise OutageError("Kafka", type(error).__name__ if failure is error else str(failure)) from error
+        raise OutageError("Kafka", type(error).__name__) from error
     except DBAPIError as error:
         cause = str(error.orig).strip().partition("\n")[0]
         passing = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)

@@ -10,7 +10,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 from earlyrisk.ledger.runs import check_name
 from earlyrisk.records import MAX_MESSAGE_BYTES
 from earlyrisk.stream import PARTITIONS
-from earlyrisk.stream.brokers import client_settings
+from earlyrisk.stream.brokers import check_credentials, client_settings
 from earlyrisk.stream.outages import outages
 
 _TIMEOUTS = {"bootstrap_timeout_ms": 5000, "request_timeout_ms": 10_000, "reconnect_backoff_max_ms": 1000}
@@ -93,6 +93,8 @@ class Topics:
                 self._admin = self._admin or KafkaAdminClient(**self.client, **_TIMEOUTS)
                 yield self._admin
             except errors.KafkaError:
+                if self._admin is None:
+                    check_credentials(self.client)
                 self.close()
                 raise
 
