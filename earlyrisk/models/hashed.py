@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 from zlib import crc32
 
 import numpy as np
@@ -23,10 +24,8 @@ _SEPARATE = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in 
 
 def features(texts: Sequence[str], size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows, columns and values of a sparse matrix, a row a text. Repeats add up."""
-    words = [
-        text.lower().replace("’", "").encode(errors="replace").translate(_SEPARATE, b"'").split()
-        for text in texts
-    ]
+    plain = (normalize("NFKC", text).lower().replace("’", "") for text in texts)
+    words = [text.encode(errors="replace").translate(_SEPARATE, b"'").split() for text in plain]
     counts = np.fromiter(map(len, words), np.int64, len(words))
     hashes = np.fromiter(map(crc32, chain.from_iterable(words)), np.uint32, counts.sum())
     owners = np.repeat(np.arange(len(texts)), counts)
