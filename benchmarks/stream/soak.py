@@ -84,7 +84,7 @@ class Faults:
         self.rig.send(self.rng.choice(self.sent or [[]]))
 
     def send_rubbish(self):
-        self.rig.send_raw([None, b"?", b"\xff"], key=None)
+        self.rig.send_raw([None, b"?", b"\xff"])
 
 
 def main():
