@@ -42,7 +42,7 @@ def decision_lines(decisions: Iterable[Decision]) -> Iterator[str]:
 def one_word(subject: str) -> str:
     if subject.split() != [subject]:
         raise InputError(
-            f"eRisk's files cannot hold the id {subject!r}, which has white space; export as CSV"
+            f"eRisk's files cannot hold the id {subject!r}, which has white space; export alerts instead"
         )
     return subject
 

@@ -38,7 +38,7 @@ class Document:
         header: list[str] | None = None,
     ) -> None:
         self.name, self.syntax, self.path = name, syntax, path or PurePosixPath()
-        self.place = name
+        self.place, self.header = name, header
         rest = iter(records)
         # The sample shows the keys, and the order of day and month. Threads are too large to hold many.
         top = list(islice(rest, 1))

@@ -69,4 +69,15 @@ def parse_gold(source: Source) -> dict[str, int]:
             labels.add(as_id(record["subject"], "the subject"), record["label"], document.place)
     if not document.sample:
         raise InputError(f"{source.name} holds no labels")
+    if not document.header and _could_be_header([_word(record["label"]) for record in document.sample]):
+        raise InputError(
+            f"{source.name}: the first line could be a header or a subject; begin the file with subject,label"
+        )
     return labels.binary()
+
+
+def _could_be_header(words: list[str]) -> bool:
+    """Among names of disorders, a heading such as "diagnosis" would pass for one more."""
+    first, *rest = words
+    others = set(rest) - _NO_DISORDER - {"0", "1"}
+    return bool(others and _NO_DISORDER & set(rest)) and first not in {*rest, *_NO_DISORDER}

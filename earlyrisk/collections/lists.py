@@ -34,16 +34,22 @@ def open_list(source: Source, fields: Fields) -> Document:
     filled = [(place, _trimmed(cells)) for place, cells in rows if any(map(str.strip, cells))]
     if filled and _ends_in_totals([cells for _, cells in filled]):
         filled.pop()
-    return Document(source.name, "list", _records(source, filled, fields), source.path)
-
-
-def _records(source: Source, rows: list[Row], fields: Fields) -> Iterator[tuple[str, dict[str, str]]]:
-    start, width, positions = 0, len(fields), list(range(len(fields)))
-    for number, (_, cells) in enumerate(rows[:HEADER_ROWS], 1):
-        if named := _header_positions(cells, fields):
-            start, width, positions = number, len(cells), named
+    start, header = 0, None
+    for number, (_, cells) in enumerate(filled[:HEADER_ROWS], 1):
+        if _header_positions(cells, fields):
+            start, header = number, cells
             break
-    for place, cells in rows[start:]:
+    return Document(
+        source.name, "list", _records(source, header, filled[start:], fields), source.path, header
+    )
+
+
+def _records(
+    source: Source, header: list[str] | None, rows: list[Row], fields: Fields
+) -> Iterator[tuple[str, dict[str, str]]]:
+    width = len(header or fields)
+    positions = _header_positions(header, fields) if header else list(range(width))
+    for place, cells in rows:
         if not max(positions) < len(cells) <= width:
             expected = " ".join(f"<{field}>" for field in fields)
             raise InputError(

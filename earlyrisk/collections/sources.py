@@ -65,13 +65,15 @@ class Source:
                     raise InputError(
                         f"{self.name} line {count}: over the limit of {MAX_LINE >> 20} MiB a line"
                     )
-                yield line
+                yield line.removeprefix("\ufeff")  # each of several joined files may bring its mark
         except UnicodeDecodeError as error:
             raise self._undecodable(error, count) from None
 
     def _undecodable(self, error: UnicodeDecodeError, lines_before: int) -> InputError:
         line = lines_before + error.object[: error.start].count(b"\n") + 1
-        return InputError(f"{self.name} line {line}: the text is not UTF-8; save the file as UTF-8")
+        return InputError(
+            f'{self.name} line {line}: the text is not UTF-8; save the file as UTF-8 (in Excel, "CSV UTF-8")'
+        )
 
 
 def _encoding(start: bytes) -> str:

@@ -1,6 +1,7 @@
 """CSV, TSV and XLSX: where the header is, and the rows below it."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
@@ -10,6 +11,9 @@ from earlyrisk.collections.workbooks import WORKBOOKS, sheet_rows
 from earlyrisk.errors import InputError
 
 TOTALS = ("total", "totals", "sum")
+
+# A cell such as `"No" I said`, which no writer that quotes its cells can produce.
+_BARE_QUOTES = re.compile(r'(?:^|\t)"[^"\t\n\\]+" *[^"\s]')
 
 
 def table_records(source: Source, columns: Columns) -> tuple[list[str], Iterator[tuple[str, dict[str, str]]]]:
@@ -42,12 +46,21 @@ def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iter
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top]
         return max(map(fitness, rows), default=0), len(rows[0]) if rows else 0
 
-    return split_rows(source, chain(top, lines), max(",\t;|", key=best_header))
+    delimiter = max(",\t;|", key=best_header)
+    top += islice(lines, 1000 - len(top))
+    bare = delimiter == "\t" and not top[0].startswith('"') and any(map(_BARE_QUOTES.search, top))
+    return split_rows(source, chain(top, lines), delimiter, quoting=not bare)
 
 
-def split_rows(source: Source, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def split_rows(source: Source, lines: Iterable[str], delimiter: str, quoting: bool = True) -> Iterator[Row]:
     """Yield the filled rows of CSV."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        lines,
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+    )
     line = 1
     try:
         for cells in reader:

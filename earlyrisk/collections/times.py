@@ -9,7 +9,11 @@ from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.values import BadValue, as_string, quoted
 
 _DAY_AND_MONTH = re.compile(r"\D*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
-_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")  # eight digits are a date: 20240131
+_STAMP = re.compile(r"[0-9]{8}|20[0-9]{10}|[0-9]{14}")  # 20240131, 202401311830, 20240131183000
+_NUMBER = re.compile(rf"(?!({_STAMP.pattern})$)[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")
+# The parser would follow POSIX, where GMT+1 lies west of Greenwich. Browsers add the zone's name in brackets.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][0-9:]+)(?: \(.*\))?")
+_MISSING = {"", "NA", "N/A", "NaN", "NaT", "nan", "NULL", "null", "None"}
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1900, 9999))
 
@@ -28,7 +32,7 @@ def as_time(value: Any, day_first: bool | None = None) -> float | None:
     if type(value) is int and 0 <= value < 10**11:
         return float(value)
     text = (value if type(value) is str else as_string(value, "the date")).strip()
-    if not text:
+    if text in _MISSING:
         return None
     try:
         if text[4:5] != "-" and _NUMBER.fullmatch(text):
@@ -53,10 +57,12 @@ def _number(text: str, typed: bool) -> float:
 
 
 def _date(text: str, day_first: bool | None) -> datetime:
+    if _STAMP.fullmatch(text):
+        return datetime.fromisoformat(f"{text[:8]}T{text[8:]:0<6}")
     try:
         return datetime.fromisoformat(text.removesuffix(" UTC"))
     except ValueError:
-        return _spelt_out(text, day_first)
+        return _spelt_out(_NAMED_OFFSET.sub(r" \1", text), day_first)
 
 
 def _spelt_out(text: str, day_first: bool | None) -> datetime:

@@ -115,6 +115,8 @@ def test_exported_csv_holds_no_formula(cli, light_bundle):
     written = {row["subject"] for row in csv.DictReader(io.StringIO(out))}
     assert written == {"'=1+1", "'-2", "'@a", "' +b", "a;'=c", "a;'\"=c", "a-b", "007"}
     assert "white space" in cli("export", "decisions").err
+    assert "not written as .csv" in cli("export", "decisions", "-o", "a.csv").err
+    assert "not written as .xlsx" in cli("export", "alerts", "-o", "a.XLSX").err
     assert "the ledger itself" in cli("export", "alerts", "-o", "earlyrisk.db").err
 
 

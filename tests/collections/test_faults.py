@@ -41,6 +41,7 @@ FAULTS = [
     ("a.csv", f"subject,text\na,well, {SECRET}\n", "a.csv line 2: 3 cells under a header of 2"),
     ("a.csv", "subject,text\na,x\nb,café\n".encode("cp1252"), "a.csv line 3: the text is not UTF-8"),
     ("a.csv", f"a,{SECRET}\nb,x\n", "no text column"),
+    ("a.csv", "user id;text\n1,23457E+18;x\n", "line 2: a spreadsheet has rounded the subject"),
     ("a.csv", "who,text\na,x\n", "no subject column"),
     ("a.csv", "user,author,text\na,b,x\n", '"user" and "author" could each be the subject'),
     ("a.csv", "subject,text,text\na,x,y\n", "could each be the text"),

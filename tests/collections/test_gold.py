@@ -16,6 +16,7 @@ from tests.collections.layouts import GOLD, gold_file, lines, one_file_a_subject
         'Labels for task 1\n\nLabel;Note;Subject\nTRUE;;"007"\nfalse;seen twice;7\n',
         "Subject,label\n007,depression\n7,none\n",
         "007\t1\n7\t0\nTotal\t1\n",
+        "007 depression\n7 control\n",
         "id depressed\n007 yes\n7 no\n",
     ],
 )
@@ -33,6 +34,7 @@ def test_spellings(tmp_path, content):
         ("a mild\nb severe\n", 'line 1: the label "mild"'),
         ("a 1\na 0\n", 'line 2: "a" has the label "0" here and "1" before'),
         ("a 1\nb\n", "line 2: a line is <subject> <label>, but this has 1"),
+        ("name,diagnosis\na,depression\nb,control\n", "the first line could be a header"),
         ("a 1 5\n", "line 1: .* this has 3"),
         ("\n", "holds no labels"),
     ],

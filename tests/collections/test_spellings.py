@@ -38,6 +38,8 @@ SPELLINGS = {
     "empty rows.csv": f"{TABLE}\n  \n,,\n",
     "totals.csv": f"{TABLE}Total,,\n",
     "joined.csv": TABLE.replace("\n7,", "\nsubject,time,text\n7,"),
+    "joined from Excel.csv": TABLE.replace("\n7,", '\n\ufeff"subject",time,text\n7,').encode("utf-8-sig"),
+    "joined.jsonl": "".join(f"\ufeff{json_lines([record])}" for record in RECORDS),
     "other names.csv": TABLE.replace("subject,time,text", " User Name ,Created At,BODY"),
     "id.csv": TABLE.replace("subject", "ID"),
     "day first.csv": dated("02/01/2020", "25/11/2020"),
@@ -65,6 +67,11 @@ def test_another_spelling_gives_the_same_posts(tmp_path, name):
         "2020-03-14 15:09:26 UTC",
         "Sat Mar 14 15:09:26 +0000 2020",
         "3/14/20 3:09:26 PM",
+        "2020/03/14 4:09:26 PM GMT+1",
+        "2020-03-14 10:09:26 UTC-05:00",
+        "Sat Mar 14 2020 16:09:26 GMT+0100 (Central European Standard Time)",
+        "20200314150926",
+        20200314150926,
         "1584198566",
         1584198566.0,
         1584198566000,
@@ -90,6 +97,30 @@ def test_dates(spelling):
 def test_a_date_is_never_guessed(spelling, message):
     with pytest.raises(InputError, match=message):
         as_time(spelling)
+
+
+def test_short_stamps_and_missing_times():
+    assert as_time("202003141509") == as_time("2020-03-14 15:09")
+    assert as_time("20200314") == as_time("2020-03-14")
+    assert as_time("NA") is as_time("NULL") is None
+
+
+def test_a_tsv_that_quotes_nothing_keeps_its_quotes_and_rows(tmp_path):
+    texts = ['"never closed', "between", 'six foot 2"', '"No" I said', '"whole"']
+    path = write(tmp_path / "a.tsv", "user\ttext\n" + "".join(f"a\t{text}\n" for text in texts))
+    assert [post.text for post in read(path).posts()] == texts
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_merged_submissions_and_comments_keep_both_texts(tmp_path, name):
+    keys = ("id", "author", "created_utc", "selftext", "body")
+    records = [
+        dict(zip(keys, row, strict=True))
+        for row in (("x", "a", 1, "own", None), ("x", "a", 2, None, "reply"))
+    ]
+    table = f"{','.join(keys)}\nx,a,1700000000,own,\nx,a,1700000001,,reply\n"
+    path = write(tmp_path / name, table if name == "a.csv" else json_lines(records))
+    assert [post.text for post in read(path).posts()] == ["own", "reply"]
 
 
 def test_columns_can_be_named(cli, tmp_path):

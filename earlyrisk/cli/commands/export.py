@@ -33,6 +33,11 @@ def command(
 
     if format and what in ("decisions", "chunks"):
         raise InputError(f"{what} have eRisk's own format; --format is for alerts and scores")
+    suffix = output.suffix.lower() if output else ""
+    if suffix in (".xlsx", ".xls", ".ods", ".tsv") or (suffix == ".csv" and what == "decisions"):
+        raise InputError(
+            f"{what} are not written as {suffix}; for a spreadsheet, export alerts or scores to NAME.csv"
+        )
     ledger = open_ledger(db, create=False)
     found = find_run(ledger, run)
     if what == "chunks":
@@ -40,7 +45,7 @@ def command(
             raise InputError("chunks are ten files: name a folder with -o")
         write_chunks(output, check_name(team or found.name), decisions(ledger, found))
         return
-    as_csv = format == "csv" if format else output is not None and output.suffix.lower() == ".csv"
+    as_csv = format == "csv" if format else suffix == ".csv"
     lines = exported(ledger, found, what, as_csv)
     if output is None:
         sys.stdout.buffer.writelines(lines)

@@ -20,9 +20,8 @@ _NO_AUTHOR = Skip("there is no author")
 
 def matches(document: Document, columns: Columns) -> bool:
     keys = set(document.keys)
-    return (
-        document.syntax == "JSON" and {"author", "created_utc"} <= keys and bool(keys & {"body", "selftext"})
-    )
+    texts = len(keys & {"body", "selftext"})  # a table with just one of them is plain rows
+    return {"author", "created_utc"} <= keys and texts >= (1 if document.syntax == "JSON" else 2)
 
 
 def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
@@ -33,7 +32,9 @@ def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
             yield NOT_PEOPLE.get(author, _NO_AUTHOR)
             continue
         # Comments and submissions are numbered apart; Reddit's own prefixes keep their ids apart.
-        prefix, text = ("t1_", record["body"]) if "body" in record else ("t3_", record.get("selftext"))
+        body = as_string(record.get("body"), "body")  # where the two were merged, each has both keys
+        comment = body or ("body" in record and "selftext" not in record)
+        prefix, text = ("t1_", body) if comment else ("t3_", record.get("selftext"))
         yield Entry(
             as_id(author, "author"),
             _text(text),

@@ -23,6 +23,7 @@ from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, a
 NAME = "rows of posts"
 
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _TOTALS = Skip("a row of totals")
 
 
@@ -45,6 +46,11 @@ def read(document: Document, columns: Columns) -> Iterator[Entry | Skip]:
         text, title, time = as_text(get(text_key)), as_text(get(title_key), "the title"), get(time_key)
         if day_key:
             time = f"{get(day_key) or ''} {time or ''}"
+        if "E+" in subject and _ROUNDED.fullmatch(subject):
+            raise BadValue(
+                f'a spreadsheet has rounded the subject to "{subject}", which can merge people; '
+                "use the original file, or import its ids as text"
+            )
         if subject in NOT_PEOPLE:
             yield NOT_PEOPLE[subject]
         elif not (text or title or time) and subject.lower() in TOTALS:
