@@ -52,6 +52,5 @@ class Kafka(Server):
 
 def _java() -> list[str | Path]:
     # The quick compiler and the serial collector leave a small machine's cores to the encoder.
-    # Setting up performance counters would leave the folder by which `Server.process` knows Kafka.
-    tuning = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
+    tuning = ["-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     return [programs.find("java"), *tuning, "-cp", programs.kafka_jars() / "*"]

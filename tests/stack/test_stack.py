@@ -26,7 +26,7 @@ def test_up_is_repeatable_and_binds_loopback_only_and_down_stops_all(servers, cl
 
 def test_a_stale_process_id_is_never_taken_for_a_server(tmp_path):
     (tmp_path / "redis").mkdir()
-    (tmp_path / "redis.pid").write_text(str(os.getpid()))
+    (tmp_path / "redis.pid").write_text(f"{os.getpid()} 0.0")
     assert Redis(tmp_path / "redis", 1, "").process() is None
 
 
