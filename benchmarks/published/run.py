@@ -4,6 +4,7 @@ python benchmarks/published/run.py DATA BUNDLES 'bengali-*'
 """
 
 import argparse
+import json
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from fnmatch import fnmatch
@@ -25,7 +26,9 @@ def run(name: str, data: Path, bundles: Path) -> dict:
         plan.sources(row, data, bundles),
         bundles / name,
     )
-    figures = msgspec.json.decode((bundles / name / CARD_FIGURES).read_bytes())
+    figures = json.loads(
+        (bundles / name / CARD_FIGURES).read_text(), parse_float=lambda text: round(float(text), 6)
+    )
     print(f"{name}: {time.monotonic() - started:.0f} s", flush=True)
     return {"row": name, "figures": figures}
 

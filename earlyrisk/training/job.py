@@ -18,6 +18,7 @@ from earlyrisk.training.sources import Files, Source, assign, parse_sources
 from earlyrisk.training.systems import SYSTEMS
 
 WORK = ".training"
+_STAGED = Path(WORK, "bundle")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def train_sources(
     choose_device(device)
     _check_destination(out, [*gold, *(source.path for source in sources)])
     scratch = out / WORK / _identity(recipe, sources, gold)
-    staged = out / WORK / "bundle"
+    staged = out / _STAGED
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir(parents=True)
     scratch.mkdir(exist_ok=True)
@@ -60,8 +61,8 @@ def train_sources(
         summary = import_module(SYSTEMS[recipe.system]).train(
             Job(recipe, sources, staged, scratch, device, gold)
         )
-    except BaseException:
-        _tidy(out)
+    except InputError:
+        _abandon(out, scratch)
         raise
     _publish(staged, out)
     return summary or {}
@@ -93,9 +94,10 @@ def _publish(staged: Path, out: Path) -> None:
     shutil.rmtree(out / WORK)
 
 
-def _tidy(out: Path) -> None:
-    """Leave nothing of a run that failed before it had anything to resume from."""
-    if not any(path.is_file() for path in (out / WORK).rglob("*")):
-        shutil.rmtree(out / WORK)
-        if not any(out.iterdir()):
-            out.rmdir()
+def _abandon(out: Path, scratch: Path) -> None:
+    """Leave nothing of a refused run. Another run's checkpoints stay."""
+    shutil.rmtree(scratch)
+    shutil.rmtree(out / _STAGED)
+    for folder in (out / WORK, out):
+        if not any(folder.iterdir()):
+            folder.rmdir()

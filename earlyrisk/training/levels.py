@@ -24,7 +24,7 @@ def number_labels(labels: Sequence[str], levels: Sequence[Level], where: str) ->
     keys = [_key(label) for label in labels]
     if len(found := Counter(keys)) > MOST_LEVELS:
         raise InputError(
-            f"{where}: the label column has {len(found)} values: name another with --set data.label=NAME"
+            f"{where}: the label column has {len(found)} values: name another with --columns label=NAME"
         )
     groups = [[_key(name) for name in (level if isinstance(level, list) else [level])] for level in levels]
     groups = groups or [[key] for key in _ordered(list(found), where)]

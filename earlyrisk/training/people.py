@@ -28,14 +28,16 @@ def labels_of(people: Sequence[Person]) -> np.ndarray:
 
 
 def load_people(
-    files: Files, gold: Sequence[Path], test: float, seed: int
+    files: Files, gold: Sequence[Path], test: float, seed: int, columns: Mapping[str, str] | None = None
 ) -> tuple[list[Person], list[Person]]:
     """Return the people to train and to test on. Without a test file, the share `test` is held out."""
     labels = {subject: label for path in gold for subject, label in read_gold(path).items()}
-    tested = _read(files.test, labels)
+    tested = _read(files.test, labels, columns)
     known = {person.subject for person in tested}
     people = [
-        person for person in _read([*files.train, *files.validation], labels) if person.subject not in known
+        person
+        for person in _read([*files.train, *files.validation], labels, columns)
+        if person.subject not in known
     ]
     where = ", ".join(map(str, files.train))
     if not files.test:
@@ -52,10 +54,10 @@ def split_people(
     return [people[place] for place in kept], [people[place] for place in held]
 
 
-def _read(paths: Sequence[Path], gold: Mapping[str, int]) -> list[Person]:
+def _read(paths: Sequence[Path], gold: Mapping[str, int], columns: Mapping[str, str] | None) -> list[Person]:
     people: dict[str, Person] = {}
     for path in paths:
-        collection = read(path)
+        collection = read(path, columns=columns)
         labels = {**collection.labels, **gold}
         if not labels.keys() & set(collection.subjects):
             raise InputError(f"{path}: no subject has a label: add --gold FILE")

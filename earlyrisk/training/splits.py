@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from sklearn.model_selection import train_test_split
 
+from earlyrisk.collections.columns import check_columns
 from earlyrisk.collections.labelled import read_labelled
 from earlyrisk.errors import InputError
 from earlyrisk.training.levels import Level, number_labels
@@ -16,17 +17,16 @@ from earlyrisk.training.sources import Files
 Share = Annotated[float, Meta(ge=0, le=0.45)]
 
 
-class Columns(Struct, frozen=True, forbid_unknown_fields=True):
-    text: str | None = None
-    label: str | None = None
+class Layout(Struct, frozen=True, forbid_unknown_fields=True):
+    columns: dict[str, str] = {}  # as --columns names them
     levels: list[Level] = []
 
 
-class DataSettings(Columns, frozen=True):
+class DataSettings(Layout, frozen=True):
     validation: Share = 0.1  # of the texts, where no file is given for it
     test: Share = 0.2
     seed: Annotated[int, Meta(ge=0)] = 13
-    of: dict[str, Columns] = {}  # a role's own columns and levels
+    of: dict[str, Layout] = field(default_factory=dict)  # a role's own columns and levels
 
 
 class Examples(NamedTuple):
@@ -93,18 +93,25 @@ def hold_out(labels: np.ndarray, count: int, seed: int, where: str) -> tuple[np.
         ) from None
 
 
-def _load(files: Files, columns: Columns, settings: DataSettings) -> Task:
+def _load(files: Files, layout: Layout, settings: DataSettings) -> Task:
+    columns = check_columns(settings.columns | layout.columns)
+    if "sheet" in columns:
+        raise InputError(
+            "a table of labelled posts cannot be chosen by sheet: save that sheet as its own file"
+        )
     texts: list[str] = []
     names: list[str] = []
     ends = [0]
     for paths in files:
         for path in paths:
-            table = read_labelled(path, columns.text, columns.label)
+            table = read_labelled(path, columns.get("text"), columns.get("label"))
             texts += table.texts
             names += table.labels
         ends.append(len(texts))
     where = _named(files.train)
-    levels, labels = number_labels(names, columns.levels, _named([path for paths in files for path in paths]))
+    levels, labels = number_labels(
+        names, layout.levels or settings.levels, _named([path for paths in files for path in paths])
+    )
     everything = Examples(texts, np.array(labels, dtype=np.int64))
     train, validation, test = (everything.take(range(*ends[at : at + 2])) for at in range(3))
     train = train.distinct().without({text_key(text) for text in test.texts + validation.texts})

@@ -58,7 +58,7 @@ def shrink(recipe):
         "segment_words": 20,
         "doc2vec.width": 8,
         "doc2vec.epochs": 150,
-        "fasttext.width": 16,
+        "fasttext.width": 32,
         "fasttext.epochs": 1,
         "penalty": 1e-5,
         "transfer.learning_rate": 5e-3,
@@ -70,7 +70,13 @@ def shrink(recipe):
         if "schedule.epochs" in values.get("grid", {}):
             changes["grid"] = {}
     if "fasttext" in values:
-        changes |= {"network.filters": 32, "network.dropout": 0.0, "schedule.learning_rate": 1e-2}
+        changes |= {
+            "network.filters": 64,
+            "network.dense": 64,
+            "network.dropout": 0.0,
+            "schedule.batch_size": 12,
+        }
+        changes |= {"schedule.epochs": 15, "schedule.patience": 15}
     if isinstance(values.get("encoder"), dict):
         changes["encoder.pooling"] = "mean"  # a random encoder's [CLS] state hardly depends on the text
     if values.get("estimator", {}).get("kind") == "forest":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.estimator import load_estimator, save_estimator
 from earlyrisk.training.posts import classical
@@ -27,6 +27,15 @@ def test_train_writes_a_card_and_a_bundle_that_scores(cli, data):
     assert "gloom" not in card
     severities = [line["severity"] for line in cli("score", data / "three.csv", "--model", "model").lines]
     assert severities == [0, 1, 2] * 50
+
+
+def test_columns_are_named_as_in_the_other_commands(cli, data):
+    Path("own.tsv").write_text(
+        (data / "stress.csv").read_text().replace(",", "\t").replace("text\tlabel", "Q1\tQ2")
+    )
+    command = "train", "tfidf", "--data", "stress=own.tsv", "--out", "model", "--json"
+    assert "--columns text=NAME" in cli(*command).err
+    assert cli(*command, "--columns", "text=Q1,label=Q2").json["stress_test_f1"] == 1
 
 
 def test_several_paths_follow_one_data_option(cli, data, tiny_encoder):
@@ -58,19 +67,19 @@ def test_a_killed_search_repeats_no_fit_and_keeps_the_old_bundle(cli, data, monk
     fit, tried = classical.fit, []
 
     def dying(settings, trial):
-        tried.append(settings.estimator["C"])
-        if tried == [1e-9, 10]:
-            raise InputError("killed")
+        tried.append(settings.estimator["kind"])
+        if tried == ["majority", "knn"]:
+            raise ServiceError("killed")
         return fit(settings, trial)
 
     monkeypatch.setattr(classical, "fit", dying)
-    grid = 'grid={"estimator.C"=[1e-9, 10, 1e-8]}'
+    grid = 'grid={"estimator.kind"=["majority", "knn", "logistic"]}'
     command = "train", "tfidf", "--data", data / "three.csv", "--out", "model", "--set", grid
-    assert cli(*command).code == 2
+    assert cli(*command).code == 1
     assert load_bundle("model").name == "majority"
     assert cli(*command).code == 0
-    assert tried == [1e-9, 10, 10, 1e-8, 10]  # the last is the refit
-    assert json.loads(Path("model/metrics.json").read_text())["chosen"] == {"estimator.C": 10}
+    assert tried == ["majority", "knn", "knn", "logistic", "knn"]  # the last is the refit
+    assert json.loads(Path("model/metrics.json").read_text())["chosen"] == {"estimator.kind": "knn"}
     assert not Path("model/.training").exists()
 
 
@@ -89,8 +98,8 @@ def test_the_same_command_gives_the_same_bundle(cli, data):
         ("tfidf --data absent.csv", "no such file"),
         ("tfidf --data three.csv --set epochs=3", "unknown field `epochs`"),
         ("tfidf --data three.csv --set estimator.C=-1", "'C' parameter"),
-        ("tfidf --data three.csv --set data.text=body", "body"),
-        ("tfidf --data three.csv --set data.label=text", "name another"),
+        ("tfidf --data three.csv --columns text=body", "body"),
+        ("tfidf --data three.csv --columns text=label,label=text", "name another"),
         ("tfidf --data three.csv --set alert_from=3", "alert_from must be below 3"),
         ("tfidf --data three.csv --encoder x", "uses no encoder"),
         ("tfidf --data stress=three.csv", "use the role severity"),

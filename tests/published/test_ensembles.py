@@ -16,7 +16,15 @@ def members(*folders):
 
 
 @pytest.mark.parametrize(
-    "name", ["ensemble-average", "ensemble-bayesian", "best-english", "best-severity", "best-bengali"]
+    "name",
+    [
+        "ensemble-average",
+        "ensemble-bayesian",
+        "best-depression",
+        "best-stress",
+        "best-severity",
+        "best-bengali",
+    ],
 )
 def test_an_ensemble_trains_the_members_that_it_lists(name, trained, tiny_encoder):
     quick = ["schedule.epochs=4", "schedule.learning_rate=5e-3", "schedule.batch_size=16"]
@@ -29,7 +37,7 @@ def test_an_ensemble_trains_the_members_that_it_lists(name, trained, tiny_encode
     ]
     folder, summary = trained(name, "three.csv", members=listed, encoder=str(tiny_encoder))
     assert summary["severity_test_macro_f1"] > 0.85
-    assert len(load_bundle(folder).model.classifier.members) == 3
+    assert len(load_bundle(folder).model.classifier.members) == len(listed)
 
 
 def test_an_average_of_bundles_of_different_kinds_outlives_them(trained, light_bundle, tmp_path):

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from earlyrisk.cli.input_options import Columns, parse_columns
 from earlyrisk.cli.options import Device, Json
 
 
@@ -27,6 +28,7 @@ def command(
     more_data: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     encoder: Annotated[str | None, Option(help="A hub name or a folder, in place of the recipe's.")] = None,
     gold: Annotated[list[Path] | None, Option(help="Labels of a collection; repeat for several.")] = None,
+    columns: Columns = None,
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a setting, such as schedule.epochs=3."),
@@ -43,5 +45,6 @@ def command(
     from earlyrisk.training.recipe import load_recipe
 
     loaded = load_recipe(recipe, changes or (), encoder)
+    loaded = loaded.changed({f"data.columns.{role}": name for role, name in parse_columns(columns).items()})
     summary = train(loaded, [*data, *(more_data or ())], out, device, gold or ())
     print_facts({"bundle": str(out), **summary}, as_json)

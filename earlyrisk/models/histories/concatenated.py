@@ -42,7 +42,7 @@ class Concatenated:
         fills = np.array([position for _, position in segments])[:, None] == self.positions
         terms = np.zeros(fills.shape)
         if (needed := np.flatnonzero(fills.any(axis=1))).size:
-            terms[needed] = self.embed([segments[place][0] for place in needed])[:, self.dimensions]
+            terms[needed] = self.embed([segments[place][0] for place in needed.tolist()])[:, self.dimensions]
         return terms * fills
 
     def scores(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -63,7 +63,9 @@ class Classical:
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Classical:
     parsed = msgspec.convert(config, Config)
     vocabulary = msgspec.json.decode((folder / VOCABULARY).read_bytes(), type=Vocabulary)
-    views = [*vocabulary.ngrams, *([Doc2Vec.load(parsed.doc2vec, folder)] if parsed.doc2vec else [])]
+    views: list[Ngrams | Doc2Vec] = [*vocabulary.ngrams]
+    if parsed.doc2vec:
+        views.append(Doc2Vec.load(parsed.doc2vec, folder))
     embed = embedder(parsed.encoder, device) if parsed.encoder else None
     features = Features(parsed.words, Lexicon(vocabulary.lexicon), views, embed)
     return Classical(parsed.signal, features, load_estimator(folder))

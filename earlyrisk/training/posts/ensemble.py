@@ -41,7 +41,9 @@ class Settings(PostSettings, frozen=True, kw_only=True):
 def train(job: Job) -> dict[str, Any]:
     given = [source for source in job.sources if source.role == "member" or (source.path / MANIFEST).exists()]
     job = dataclasses.replace(job, sources=[source for source in job.sources if source not in given])
-    if not given and not job.recipe.settings(Settings).members:
+    if given:
+        job = dataclasses.replace(job, recipe=job.recipe.changed({"repeats": 1}))  # nothing is left to chance
+    elif not job.recipe.settings(Settings).members:
         raise InputError("an ensemble needs members: add --data member=FOLDER for each bundle")
     return train_posts(job, Settings, partial(fit, job, [source.path for source in given]))
 

@@ -50,7 +50,7 @@ def baseline(signal: str, task: Task) -> Report:
 def write_results(job: Job, tasks: Mapping[str, Task], alert_from: int, figures: Figures) -> dict[str, Any]:
     """Write the card, and return its headline figures."""
     sections = {"Output": _output(tasks, alert_from), "Data": _data(tasks)}
-    summary = {}
+    summary: dict[str, float] = {}
     for split, runs in (("test", figures.test), ("validation", figures.validation)):
         for signal, report in runs[0].items():
             reports = {"This bundle": report}

@@ -67,7 +67,7 @@ def fit(settings: Settings, trial: Trial) -> Config:
         ((signal, classes),) = trial.classes.items()
         if len(trial.source.levels) != classes:
             raise InputError(
-                f"the data trained on first has {len(trial.source.levels)} levels, and {signal} has {classes}: "
+                f"{settings.transfer.role} has {len(trial.source.levels)} levels, and {signal} {classes}: "
                 f"""merge labels as in --set 'data.of.{settings.transfer.role}.levels=[0,[1,2],3]'"""
             )
         rate = settings.transfer.learning_rate or settings.schedule.learning_rate
