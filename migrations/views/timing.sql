@@ -5,11 +5,22 @@ SELECT r.name AS run, b.committed_at, b.posts, b.committed_at - b.received_at AS
 FROM runs r
 JOIN batches b ON b.run_id = r.id;
 
+-- The run's first and last minutes count only the seconds that it covers. No batch is quicker than its lag.
 CREATE VIEW throughput AS
-SELECT run, 60 * floor(committed_at / 60) AS minute_at, sum(posts) AS posts,
-       CAST(sum(posts) AS double precision) / 60 AS posts_per_second, max(lag) AS max_lag
-FROM commits
-GROUP BY run, minute_at;
+SELECT run, minute_at, posts,
+       posts / nullif(CASE WHEN seconds > max_lag THEN seconds ELSE max_lag END, 0) AS posts_per_second, max_lag
+FROM (
+    SELECT run, minute_at, posts, max_lag,
+           CASE WHEN ended < minute_at + 60 THEN ended ELSE minute_at + 60 END
+           - CASE WHEN began > minute_at THEN began ELSE minute_at END AS seconds
+    FROM (
+        SELECT run, 60 * floor(committed_at / 60) AS minute_at, sum(posts) AS posts, max(lag) AS max_lag,
+               min(min(committed_at - lag)) OVER (PARTITION BY run) AS began,
+               max(max(committed_at)) OVER (PARTITION BY run) AS ended
+        FROM commits
+        GROUP BY run, minute_at
+    ) minutes
+) covered;
 
 -- A percentile interpolates between the two nearest values, as percentile_cont does.
 CREATE VIEW internal_latency AS

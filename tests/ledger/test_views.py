@@ -182,8 +182,23 @@ def test_throughput_adds_up_the_commits_of_each_minute(ledger):
         )
     assert [tuple(row.values()) for row in rows(ledger, "throughput", run, "minute_at")] == [
         (60, 120, 2, 2),
-        (120, 6, 0.1, 1),
+        (120, 6, 6, 1),
     ]
+
+
+@pytest.mark.parametrize(
+    ("commits", "rates"),
+    [
+        ([(500, 70, 71), (500, 71, 72)], [500]),
+        ([(100, 50, 51), (60, 70, 71), (50, 184, 185)], [10, 1, 10]),
+        ([(5, 70, 70)], [None]),
+    ],
+)
+def test_throughput_leaves_out_the_seconds_before_and_after_the_run(ledger, commits, rates):
+    run = start_run(ledger, f"timed{commits[0][0]}", None, "model", "hash", "policy")
+    with writing(ledger) as connection:
+        bulk.insert(connection, tables.batches, [(run.id, *commit) for commit in commits])
+    assert [row["posts_per_second"] for row in rows(ledger, "throughput", run, "minute_at")] == rates
 
 
 def test_a_run_inherits_the_alerts_of_earlier_runs_but_not_of_later_ones(ledger, ledger_url):
