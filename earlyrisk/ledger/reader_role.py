@@ -20,6 +20,8 @@ def grant_reader(engine: Engine, role: str, password: str) -> None:
         raise InputError("roles need Postgres: whoever can open a SQLite file can read all of it")
     if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", role):
         raise InputError(f"{role!r} cannot name a role: use up to 63 lower-case letters, digits and '_'")
+    if not password:
+        raise InputError("the password is empty, and Postgres lets nobody in with that")
     with writing(engine, alone=True) as connection:
         if not connection.scalar(text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}):
             connection.exec_driver_sql(f'CREATE ROLE "{role}"')

@@ -24,3 +24,13 @@ def test_a_bad_file_changes_nothing(cli):
     assert "line 2" in result.err
     Path("gold.txt").write_text("b 0\n")
     assert cli("label", "gold.txt", "--json").json["metrics"]["tp"] == 1
+
+
+def test_replacing_undoes_a_wrong_file_in_that_stream_alone(cli, ledger_url):
+    for run in ("trial", "other"):
+        play(ledger_url, run, {"a": [0.9], "b": [0.1]}, {"a": 0, "stranger": 1})
+    Path("gold.txt").write_text("a 1\nb 0\n")
+    options = ("label", "gold.txt", "--db", ledger_url, "--json", "--run")
+    replaced = cli(*options, "trial", "--replace").json
+    assert (replaced["labelled"], replaced["metrics"]["f1"]) == (2, 1)
+    assert cli(*options, "other").json["labelled"] == 3

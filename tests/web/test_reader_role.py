@@ -66,3 +66,9 @@ def test_the_owner_a_bad_name_and_sqlite_are_refused(cli, postgres_url):
         assert result.code == 2
         assert message in result.err
     open_ledger(postgres_url).dispose()  # the owner's password is still the old one
+
+
+def test_an_empty_password_is_refused_and_the_old_one_stays(cli, postgres_url, reader_url):
+    result = cli("reader", make_url(reader_url).username, "--db", postgres_url, "--password", "")
+    assert (result.code, "empty" in result.err) == (2, True)
+    open_ledger(reader_url).dispose()

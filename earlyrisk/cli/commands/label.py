@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
 
@@ -10,6 +10,7 @@ def command(
     gold: Annotated[Path, Argument(help="Lines of <subject> <0|1>, or a table with those columns.")],
     db: Db = DEFAULT_DB,
     run: OptionalRun = None,
+    replace: Annotated[bool, Option("--replace", help="Remove the labels that the file lacks.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add or correct the labels of a run's stream, and show the metrics that follow."""
@@ -17,6 +18,7 @@ def command(
     from earlyrisk.cli.output import print_facts, print_json
     from earlyrisk.collections.gold import read_gold
     from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.relabelling import keep_labels_of
     from earlyrisk.ledger.results import run_summary
     from earlyrisk.ledger.runs import find_run, store_labels
 
@@ -24,6 +26,8 @@ def command(
     engine = open_ledger(db, create=False)
     found = find_run(engine, run)
     store_labels(engine, found.stream, labels)
+    if replace:
+        keep_labels_of(engine, found, labels)
     summary = run_summary(engine, found)
     if as_json:
         print_json(summary)
