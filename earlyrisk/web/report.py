@@ -23,14 +23,20 @@ def write_report(engine: Engine, runs: Sequence[Run], path: Path, *, with_text: 
     """Write the page or, where the name ends in .csv or .tex, its table of results."""
     if engine.dialect.name == "sqlite" and path.resolve() == Path(engine.url.database or "").resolve():
         raise InputError(f"{path} is the ledger itself: give the report another name")
+    kind = path.suffix.lower()[1:]
+    if kind not in ("html", "htm", "csv", "tex"):
+        raise InputError(f"{path}: a report's name must end in .html, .csv or .tex")
     with reading(engine) as connection:
         compared = comparison(connection, runs)
-        if path.suffix.lower() in (".csv", ".tex"):
-            content = compared[path.suffix.lower()[1:]]
+        if kind in ("csv", "tex"):
+            if not compared["groups"]:
+                raise InputError("there are no results without labels: add them with `earlyrisk label`")
+            content = compared[kind]
         else:
             contents = [_contents(connection, run, len(runs), with_text) for run in runs]
             content = render({"written_at": time.time(), "runs": contents, "comparison": compared})
     path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)  # a file that is written over keeps its permissions
     path.touch(0o600)  # it names people at risk
     path.write_text(content, "utf-8", newline="")
 

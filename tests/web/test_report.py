@@ -41,6 +41,8 @@ def test_the_table_of_results_as_csv_and_latex(cli, ledger_url):
 def test_the_file_is_private_and_holds_only_what_was_asked_for(cli):
     play_trial("earlyrisk.db")
     play("earlyrisk.db", "other", {"stranger": [0.9]})
+    Path("report.html").touch()
+    Path("report.html").chmod(0o644)
     assert "gloomy" in str(snapshot(cli("report", "--json")))
     assert Path("report.html").stat().st_mode & 0o077 == 0
 
@@ -64,11 +66,15 @@ def test_a_large_run_keeps_every_alert_and_the_first_timelines(cli, monkeypatch)
     [
         (["--run", "absent"], "has: trial"),
         (["-o", "earlyrisk.db"], "ledger itself"),
-        (["-o", "."], "directory"),
+        (["-o", "folder.html"], "folder.html"),
+        (["-o", "another.db"], "must end in"),
+        (["-o", "report.pdf"], "must end in"),
+        (["-o", "results.csv"], "without labels"),
     ],
 )
 def test_bad_options_are_named(cli, options, message):
     play("earlyrisk.db", "trial", {})
+    Path("folder.html").mkdir()
     result = cli("report", *options)
     assert result.code == 2
     assert message in result.err

@@ -10,7 +10,7 @@ def command(
     db: Db = DEFAULT_DB,
     run: Annotated[list[str] | None, Option(help="A run to show; repeat it for more. Default: all.")] = None,
     output: Annotated[
-        Path, Option("--output", "-o", help="The page, or (.csv, .tex) the table of results alone.")
+        Path, Option("--output", "-o", help="The page (.html), or the table of results (.csv, .tex).")
     ] = Path("report.html"),
     text: Annotated[bool, Option(help="Include the excerpts that --keep-text stored.")] = True,
     as_json: Json = False,
