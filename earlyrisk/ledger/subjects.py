@@ -1,5 +1,6 @@
 """Single subjects: finding them, and the story of each."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -30,15 +31,22 @@ def find_subjects(
 ) -> tuple[list[Row], int]:
     """Return part of one of `LISTS`, newest first, and its whole length.
 
-    `search` is any part of an id. It ignores case in ASCII, the only letters that both databases fold.
+    `search` is any part of an id. It ignores case.
     """
-    position = "instr" if connection.dialect.name == "sqlite" else "strpos"
-    matches = f"FROM ({LISTS[show]}) listed WHERE {position}(lower(subject), :search) > 0"
+    matches = f"FROM ({LISTS[show]}) listed"
+    if search:
+        matches += f" WHERE subject {'REGEXP' if connection.dialect.name == 'sqlite' else '~'} :search"
     order = "committed_at DESC, coalesce(score, -1) DESC, subject"
-    values = {"run": run.name, "search": storable(search).encode().lower().decode()}
+    values = {"run": run.name, "search": _in_any_case(storable(search))}
     page = f"SELECT * {matches} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
     total = connection.execute(text(f"SELECT count(*) {matches}"), values).scalar_one()
     return query(connection, page, **values), total
+
+
+def _in_any_case(search: str) -> str:
+    """Return a pattern that spells out each letter's cases, since SQL's lower() depends on the locale."""
+    cases = ({one for one in (char, char.lower(), char.upper()) if len(one) == 1} for char in search)
+    return "".join(f"[{re.escape(''.join(sorted(spellings)))}]" for spellings in cases)
 
 
 def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_text: bool) -> dict[str, Row]:

@@ -66,10 +66,11 @@ _ANSWERS: Mapping[str, Callable[[Connection, Sequence[Run], _Question], Any]] = 
 
 
 def application(engine: Engine, guard: Middleware, only: Sequence[str] = ()) -> web.Application:
-    """Serve the runs named in `only`, or all, those that start later included."""
+    """Serve the runs named in `only`, in that order, or all, those that start later included."""
 
     def answer(topic: str, asked: _Question) -> bytes:
-        runs = [run for run in list_runs(engine) if not only or run.name in only]
+        known = {run.name: run for run in list_runs(engine)}
+        runs = [known[name] for name in dict.fromkeys(only or known) if name in known]
         with reading(engine) as connection:
             return msgspec.json.encode(_ANSWERS[topic](connection, runs, asked))
 

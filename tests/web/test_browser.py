@@ -127,7 +127,7 @@ def test_the_keyboard_leads_from_the_alerts_to_the_evidence_and_all_stays_text(p
     page.wait_for("Page 2 of 2")
     assert (len(page.texts("tbody tr")), page.script("document.activeElement.id")) == (8, "next")
 
-    page.driver.find_element("id", "search").send_keys("100%_")
+    page.driver.find_element("id", "search").send_keys(" üNAL</b> & 100%_ ")
     page.wait(lambda: page.texts("tbody th") == [ODD_ID])
     page.tab_to(f"subject {ODD_ID}")
     page.press(Keys.ENTER)
@@ -141,12 +141,13 @@ def test_the_keyboard_leads_from_the_alerts_to_the_evidence_and_all_stays_text(p
 
     page.driver.back()
     page.wait_for("1 in all")
-    assert page.script("document.getElementById('search').value") == "100%_"
+    assert page.script("document.getElementById('search').value") == " üNAL</b> & 100%_ "
 
 
 def test_runs_are_compared_and_their_table_saved(page, address):
     page.open(address, "view=compare", "Difference from trial")
     assert "no-labels, nothing" in page.texts(".notice")[0]
+    assert "threshold:threshold=0.8" in page.texts("td")
     assert "\nstrict,40,31,10,0,21,9," in page.download("CSV", "results.csv")
     assert page.download("LaTeX", "results.tex").startswith(r"\begin{tabular}")
 
@@ -162,10 +163,20 @@ def test_pages_with_little_to_show_say_why(page, address):
         "run=no-posts&view=subject&subject=a": "none of this subject's posts",
         "run=trial&view=subject&subject=quiet1": "Rightly quiet",
         "run=trial&view=subject&subject=nobody": "no such subject",
+        "run=trial&view=alerts&page=99": "Page 2 of 2",
+        "run=trial&view=alerts&page=x": "Page 1 of 2",
+        "run=no-posts&view=overview": "Labelled, with no posts\n2",
         "run=absent": "no such run",
     }.items():
         page.open(address, route, expected)
         assert not any(word in page.texts("main")[0] for word in ("undefined", "NaN", "null"))
+
+
+def test_a_bar_covers_only_its_own_rounds(page, serve, tmp_path):
+    play(tmp_path / "ledger.db", "gaps", {"a": [0.9], "b": [0.1] * 4 + [0.9]})
+    page.open(serve(tmp_path / "ledger.db"), "", "Delays")
+    first, fifth = page.script("[...document.querySelectorAll('.bars path')].map(bar => bar.getBBox())")
+    assert first["width"] < (fifth["x"] - first["x"]) / 4
 
 
 def test_a_narrow_dark_screen(page, address):
@@ -178,9 +189,20 @@ def test_a_narrow_dark_screen(page, address):
     }.items():
         page.open(address, route, expected)
         assert page.script("document.documentElement.scrollWidth") <= 360
+        assert page.script("document.querySelector('h1').offsetHeight") < 40  # one line
     card = "getComputedStyle(document.querySelector('figure')).backgroundColor"
     plot = "document.querySelector('.main-svg').style.backgroundColor"
     assert page.script(card) == page.script(plot) == "rgb(25, 29, 37)"
+
+
+def test_legends_stay_above_their_charts_when_the_window_widens(page, address):
+    page.emulate(360, "light")
+    page.open(address, "run=strict", "Ranking by score")
+    page.emulate(1280, "light")
+    boxes = "[...document.querySelectorAll('.plot %s')].map(node => node.getBoundingClientRect())"
+    page.wait(lambda: all(box["width"] > 400 for box in page.script(boxes % ".nsewdrag")))
+    for legend, chart in zip(page.script(boxes % ".legend"), page.script(boxes % ".nsewdrag"), strict=True):
+        assert legend["bottom"] <= chart["top"]
 
 
 def test_the_live_page_follows_the_ledger_and_keeps_the_focus(page, serve, tmp_path):

@@ -45,7 +45,8 @@ def test_subjects_are_found_paged_and_told(client, serve, ledger_url):
     assert len(set(found(page=1) + found(page=2))) == 33
     assert ask("subjects", page=3) == {"rows": [], "total": 33}
     assert found(search="%") == found(search="_") == found(search="<B>Ü") == found(search="'") == [ODD_ID]
-    assert found(search="\0") == []
+    assert found(search="üNAL") == found(search=ODD_ID) == [ODD_ID]
+    assert found(search="\0") == found(search=".") == found(search="^h") == found(search="[\\]-(ß") == []
 
     story = ask("story", subject=ODD_ID)["story"]
     assert (story["outcome"], story["k"], story["timeline"]["score"]) == ("tp", 3, [0.1, 0.45, 0.95, 0.3])
@@ -146,3 +147,8 @@ def test_the_command_serves_on_loopback_until_it_is_stopped(client, db):
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
+
+
+def test_runs_come_in_the_order_asked_for(client, serve, db):
+    assert client.get(f"{serve(db, only=['other', 'trial', 'other'])}api/runs").json() == ["other", "trial"]
+    assert client.get(f"{serve(db, only=['trial', 'other'])}api/runs").json() == ["trial", "other"]

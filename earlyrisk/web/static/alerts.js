@@ -34,18 +34,23 @@ export function head({ search, show }) {
   ];
 }
 
-export const load = ({ run, show, search, page }) => ask("subjects", { run, show, search, page });
+export async function load({ run, show, search, page }) {
+  const get = async (page) => ({ page, ...(await ask("subjects", { run, show, search: search.trim(), page })) });
+  const found = await get(/^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1);
+  // A new label or alert can shorten the list under an open page.
+  return found.total && !found.rows.length ? get(Math.ceil(found.total / pageSize)) : found;
+}
 
-export function content({ rows, total }, { run, show, search, page }) {
+export function content({ rows, total, page }, { run, show, search }) {
   const open = (subject, text) =>
     element("a.id", { id: `subject ${subject}`, href: link({ view: "subject", run, subject }) }, text);
   if (!total) {
-    return [search ? notice("Nothing here matches. ", open(search, "Look up this exact id")) : notice("None so far.")];
+    return [search ? notice("Nothing here matches. ", open(search.trim(), "Look up this exact id")) : notice("None so far.")];
   }
   const row = (one) =>
     tableRow([open(one.subject, one.subject), badge(one), count(one.k), rate(one.score), moment(one.committed_at)]);
   const headings = ["Subject", "Outcome", "Round (k)", show === "fn" ? "Highest score" : "Score", "Raised (UTC)"];
-  return [element("section.card", {}, table("Alerts", headings, rows.map(row))), pager(Number(page), total)];
+  return [element("section.card", {}, table("Alerts", headings, rows.map(row))), pager(page, total)];
 }
 
 function pager(page, total) {

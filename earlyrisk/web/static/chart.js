@@ -20,7 +20,7 @@ function numbers({ title, x, series }) {
 
 function paint({ chart, plot, details, toggle }) {
   const { data, layout } = figure(chart, darkMode.matches ? DARK : LIGHT);
-  Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true });
+  Plotly.react(plot, data, layout, { displayModeBar: false });
   fill(details, toggle.ariaExpanded === "true" ? numbers(chart) : []);
 }
 
@@ -63,4 +63,12 @@ export function forgetCharts() {
   cards.clear();
 }
 
+// Plotly's own resizing leaves a legend that has lost a line on top of the curves.
+let paintedWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth === paintedWidth) return;
+  paintedWidth = innerWidth;
+  for (const { plot } of cards.values()) Plotly.purge(plot);
+  paintCharts();
+});
 darkMode.addEventListener("change", paintCharts);

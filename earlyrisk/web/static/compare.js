@@ -36,6 +36,7 @@ function group(runs, suffix) {
       `${count(labelled)} labelled subjects, ${count(positives)} positive. Under each figure is its 95% interval.`,
       resultsTable(`Results${suffix}`, runs, { withIntervals: true }),
     ),
+    setups(`Runs${suffix}`, runs),
     runs.length > 1 && differences(runs),
     pair(
       deadlineChart(`ERDE against its deadline${suffix}`, runs),
@@ -50,10 +51,19 @@ function group(runs, suffix) {
   ];
 }
 
+function setups(title, runs) {
+  const row = ({ run, model, policy, subjects, posts }) => tableRow([run, model, policy, count(subjects), count(posts)]);
+  return card(
+    title,
+    "What each run used, and how much it has seen.",
+    table(title, ["Run", "Model", "Policy", "Subjects", "Posts"], runs.map(row)),
+  );
+}
+
 function differences([first, ...others]) {
   const cell = (key, { difference, low, high, p }) => [
     `${difference > 0 ? "+" : ""}${rate(difference)}`,
-    element("div.small", {}, `${range(key, [low, high])} · ${p < 0.001 ? "p < 0.001" : `p = ${rate(p)}`}`),
+    element("div.small", {}, `${range(key, [low, high])} · p ${p > 0.001 ? "=" : "≤"} ${rate(p)}`),
   ];
   const row = ({ run, against_first }) => tableRow([run, ...TESTED.map((key) => cell(key, against_first[key]))]);
   const title = `Difference from ${first.run}`;

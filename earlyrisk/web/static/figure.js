@@ -1,7 +1,7 @@
 // Turns a chart's description into a Plotly figure.
 //
 // A chart is { title, note, x, y, series, marker? }. `x` and `y` are Plotly axes whose title is a string.
-// A series is { name, x, y, colour, kind?, dash? }: `colour` is a place in the palette, or "muted".
+// A series is { name, x, y, colour, kind?, dash?, width? }: `colour` is a place in the palette, or "muted".
 
 export const LIGHT = {
   paper: "#ffffff",
@@ -19,10 +19,10 @@ export const DARK = {
 };
 const FEW_POINTS = 30;
 
-function trace({ name, x, y, colour, kind = "line", dash }, theme) {
+function trace({ name, x, y, colour, kind = "line", dash, width = 1 }, theme) {
   const color = theme[colour] ?? theme.series[colour % theme.series.length];
   const common = { name, x, y, cliponaxis: false };
-  if (kind === "bar") return { ...common, type: "bar", marker: { color } };
+  if (kind === "bar") return { ...common, type: "bar", width: 0.8 * width, marker: { color } };
   if (kind === "ring") {
     return { ...common, mode: "markers", marker: { color, size: 16, symbol: "circle-open", line: { width: 2 } } };
   }

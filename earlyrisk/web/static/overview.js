@@ -10,6 +10,7 @@ import { speed } from "speed.js";
 
 const HEADLINES = ["erde_5", "erde_50", "f_latency", "f1", "precision", "recall"];
 const MAX_BARS = 60;
+const FEWEST_ROUNDS = 8; // on a shorter axis, one bar would fill the chart
 
 export const head = ({ run }) => [element("h1", {}, run)];
 export const load = ({ run }) => ask("overview", { run });
@@ -35,6 +36,7 @@ function about(run) {
     Alerts: count(run.alerts),
     Positives: run.labelled && `${count(run.positives)} of ${count(run.labelled)} labelled`,
     "Left out, with no label": run.labelled && ifAny(run.unlabelled),
+    "Labelled, with no posts": ifAny(run.labelled - (run.subjects - run.unlabelled)),
     "Not judged": ifAny(run.unjudged),
     Late: ifAny(run.late),
   });
@@ -42,7 +44,10 @@ function about(run) {
 
 function withoutLabels(run) {
   return [
-    notice("This run has no labels, so its alerts cannot be scored. Add them with ", code("earlyrisk label GOLD")),
+    notice(
+      "This run has no labels, so its alerts cannot be scored. Add them with ",
+      code(`earlyrisk label GOLD --run ${run.run}`),
+    ),
     run.alerts > 0 && delayChart(run),
   ];
 }
@@ -101,13 +106,14 @@ function thresholdChart({ thresholds }) {
 
 function delayChart({ delays, labelled }) {
   const width = Math.ceil(delays.at(-1).k / MAX_BARS);
+  const end = Math.max(FEWEST_ROUNDS, Math.ceil(delays.at(-1).k / width) * width);
   const bars = (name, colour, size) => {
     const sums = new Map();
     for (const row of delays) {
       const last = Math.ceil(row.k / width) * width;
       sums.set(last, (sums.get(last) ?? 0) + size(row));
     }
-    return { name, colour, kind: "bar", x: [...sums.keys()], y: [...sums.values()] };
+    return { name, colour, kind: "bar", width, x: [...sums.keys()], y: [...sums.values()] };
   };
   const series = [
     bars("True alerts", 0, ({ tp }) => tp),
@@ -117,7 +123,7 @@ function delayChart({ delays, labelled }) {
   return chartCard({
     title: "Delays",
     note: `Alerts by the round in which they came${width > 1 ? `; a bar holds the ${width} rounds up to it` : ""}.`,
-    x: whole("Round of the alert (k)", delays.at(-1).k),
+    x: { ...whole("Round of the alert (k)", end), range: [width / 2, end + width / 2] },
     y: whole("Alerts", Math.max(...bars("", 0, ({ alerts }) => alerts).y)),
     series: series.filter(({ y }) => y.some(Boolean)),
   });

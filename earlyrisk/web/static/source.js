@@ -4,7 +4,8 @@ import { outcomeOf } from "format.js";
 
 export const { headings, pageSize, snapshot } = JSON.parse(document.getElementById("settings").textContent);
 
-const lower = (text) => text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+// Letter by letter, as the server does: in a whole word, a Greek sigma's case depends on its place.
+const lower = (text) => text.replace(/./gu, (letter) => letter.toLowerCase());
 const stored = (run) => snapshot.runs.find(({ name }) => name === run);
 
 const OFFLINE = {
