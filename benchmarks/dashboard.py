@@ -77,7 +77,7 @@ def panel_queries(run: str, start: float, end: float) -> dict[str, str]:
 
 
 def build(engine: Engine, subjects: int) -> Run:
-    run = start_run(engine, "large", None, "invented", "invented", "threshold:threshold=0.5")
+    run = start_run(engine, "large", None, "invented", "invented", "threshold:0.5")
     with engine.begin() as connection:
         connection.execute(
             text(FILL), {"subjects": subjects, "run": run.id, "stream": run.stream_id, "start": START}

@@ -68,9 +68,9 @@ def gold_beside(path: Path, subjects: Container[str], skipped: Tally) -> Found |
         for file in (*folder.glob("[!.]*"), *folder.glob("gold*/[!.]*"))
         if looks_like_gold(file) and file.is_file() and not file.resolve().is_relative_to(path.resolve())
     )
-    own_name = re.compile(rf"{re.escape(path.name.partition('.')[0])}[._-](gold|truth|label)", re.IGNORECASE)
-    found = {str(file): read_gold(file) for file in neighbours if own_name.match(file.name)}
-    for file in () if found else neighbours:
+    found = {str(file): read_gold(file) for file in neighbours if _named_after(file) == _stem(path)}
+    others = {_stem(entry) for entry in folder.glob("[!.]*") if not looks_like_gold(entry)}
+    for file in () if found else [file for file in neighbours if _named_after(file) not in others]:
         try:
             labels = read_gold(file)
         except (InputError, OSError):
@@ -80,6 +80,16 @@ def gold_beside(path: Path, subjects: Container[str], skipped: Tally) -> Found |
             found[str(file)] = labels
     _refuse_several(list(found))
     return next(iter(found.items()), None)
+
+
+def _stem(path: Path) -> str:
+    return path.name.partition(".")[0].lower()
+
+
+def _named_after(gold: Path) -> str | None:
+    """Return `test` for `test.gold.txt`."""
+    match = re.match(r"(.+?)[._-](gold|truth|label)", gold.name.lower())
+    return match[1] if match else None
 
 
 def _refuse_several(names: list[str]) -> None:

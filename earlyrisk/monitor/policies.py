@@ -39,7 +39,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __str__(self) -> str:
         settings = ",".join(f"{key}={value!r}" for key, value in msgspec.structs.asdict(self).items())
-        return f"{type(self).__name__.lower()}:{settings}"
+        return f"{type(self).__name__.lower()}:{settings.removeprefix('threshold=')}"
 
 
 class Threshold(Policy, frozen=True):

@@ -64,6 +64,12 @@ def test_a_gold_file_with_the_files_own_name_wins(tmp_path):
     assert read(tmp_path / "posts.jsonl").labels == GOLD
 
 
+def test_another_collections_gold_file_is_not_borrowed(tmp_path):
+    lines(tmp_path)
+    write(tmp_path / "unlabelled.jsonl", (tmp_path / "posts.jsonl").read_text())
+    assert read(tmp_path / "unlabelled.jsonl").labels == {}
+
+
 def test_a_table_of_posts_is_not_taken_for_gold(tmp_path):
     write(tmp_path / "posts_with_labels.csv", "user,text,label\na,x,1\nb,y,\n")
     collection = read(tmp_path)

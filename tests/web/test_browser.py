@@ -147,7 +147,7 @@ def test_the_keyboard_leads_from_the_alerts_to_the_evidence_and_all_stays_text(p
 def test_runs_are_compared_and_their_table_saved(page, address):
     page.open(address, "view=compare", "Difference from trial")
     assert "no-labels, nothing" in page.texts(".notice")[0]
-    assert "threshold:threshold=0.8" in page.texts("td")
+    assert "threshold:0.8" in page.texts("td")
     assert "\nstrict,40,31,10,0,21,9," in page.download("CSV", "results.csv")
     assert page.download("LaTeX", "results.tex").startswith(r"\begin{tabular}")
 
