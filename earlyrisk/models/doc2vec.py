@@ -61,8 +61,17 @@ class Doc2Vec:
         model = self.model
         model.random.seed(0)
         vector = np.zeros((1, model.vector_size), np.float32)
+        work = np.zeros(model.vector_size, np.float32)  # gensim would free its own before using it
         frozen = {"learn_words": False, "learn_hidden": False, "doctags_lockf": np.ones(1, np.float32)}
         for rate in np.linspace(model.alpha, model.min_alpha, model.epochs):
             for start in range(0, len(words), _MOST_WORDS):
-                step(model, words[start : start + _MOST_WORDS], [0], rate, doctag_vectors=vector, **frozen)
+                step(
+                    model,
+                    words[start : start + _MOST_WORDS],
+                    [0],
+                    rate,
+                    work,
+                    doctag_vectors=vector,
+                    **frozen,
+                )
         return vector

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earlyrisk.models.doc2vec import Doc2Vec, Doc2VecSettings
 from earlyrisk.models.histories.packing import segments
 from earlyrisk.models.spelling import Lexicon
 from earlyrisk.models.words import Wording
@@ -71,3 +72,13 @@ def test_packing_drops_nothing_and_never_overfills(posts, size):
     packed = segments(posts, size)
     assert "".join("".join(packed).split()) == "".join("".join(posts).split())
     assert all(0 < len(segment.split()) <= size and len(segment) <= 41 * size for segment in packed)
+
+
+def test_a_full_size_paragraph_vector_is_the_same_every_time(tmp_path):
+    documents = [" ".join(f"word{number * step % 500}" for number in range(200)) for step in range(1, 12)]
+    shape = Doc2VecSettings(width=300, epochs=2)
+    fitted = Doc2Vec.fit(shape, documents, seed=3)
+    fitted.save(tmp_path)
+    vectors = fitted.transform([*documents, ""])
+    assert vectors[:-1].any(axis=1).all()
+    assert (Doc2Vec.load(shape, tmp_path).transform(["", *documents[::-1]]) == vectors[::-1]).all()
