@@ -9,9 +9,10 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.encoding import ours, workloads
+from benchmarks.encoding import workloads
 from benchmarks.encoding.contest import print_results, race
 from benchmarks.encoding.onnx_peers import onnx_peers
+from benchmarks.encoding.ours import ToAlerts
 from benchmarks.encoding.peak import matrix_peak, operations
 from benchmarks.encoding.torch_peers import sentence_transformers, stock
 from earlyrisk.models.encoder import load_encoder
@@ -41,12 +42,12 @@ def main() -> None:
                 contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
         contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
         contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
-        contenders["earlyrisk, to committed alerts"] = ours.to_alerts(encoder, Path(scratch))
+        contenders["earlyrisk, to committed alerts"] = to_alerts = ToAlerts(encoder, Path(scratch))
 
         peak = matrix_peak()
         print(f"{encoder.spec.name} on {thread_count()} threads; int8 matrix peak {peak / 1e9:.0f} GOP/s")
         for argument in arguments.posts:
-            workload = workloads.sample(argument, encoder, arguments.tokens)
+            workload = workloads.sample(argument, encoder, arguments.tokens, to_alerts.encodes)
             results = race(contenders, workload, arguments.rounds)
             print_results(workload, results, results[STOCK].vectors)
             seconds = len(workload.posts) / list(results.values())[-1].rate

@@ -55,6 +55,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     workloads.add_arguments(parser, tokens=300_000)
     arguments = parser.parse_args()
+    # cuDNN's attention builds a plan for each new shape, which would slow the peer on posts of any length.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     encoder = load_encoder(workloads.encoder_spec(arguments.encoder), "cuda")
     on_cpu = load_encoder(replace(encoder.spec, exact=True), "cpu")
     folder = find_checkpoint(encoder.spec).folder

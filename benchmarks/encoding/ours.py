@@ -4,41 +4,44 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
-from benchmarks.encoding.contest import Contender
 from benchmarks.encoding.workloads import Workload
 from earlyrisk.engine.monitor import Monitor
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.encoder import Embedded, Encoder
-from earlyrisk.records import Post
+from earlyrisk.models.screening.language import can_judge
 
-FEED = 256
+FEED = 256  # posts in one commit
 
 
-class _Narrowed:
+class _Fitted:
     """Another encoder under the default heads. It does all of its work, but the scores mean nothing."""
 
     def __init__(self, encoder: Encoder, dim: int) -> None:
-        self._encoder, self.dim = encoder, dim
+        self._encoder, self._columns = encoder, np.arange(dim) % encoder.dim
 
     def embed(self, texts: list[str]) -> Embedded:
         embedded = self._encoder.embed(texts)
-        return embedded._replace(vectors=embedded.vectors[:, np.arange(self.dim) % self._encoder.dim])
+        return embedded._replace(vectors=embedded.vectors[:, self._columns])
 
 
-def to_alerts(encoder: Encoder, scratch: Path) -> Contender:
-    bundle = load_bundle(device=encoder.device)
-    if encoder.spec != bundle.model.encoder.spec:
-        bundle.model.encoder = _Narrowed(encoder, bundle.model.encoder.dim)
-    monitor = Monitor(bundle, db=scratch / "ledger.db")
-    calls = count()
+class ToAlerts:
+    def __init__(self, encoder: Encoder, scratch: Path) -> None:
+        bundle = load_bundle(device=encoder.device)
+        if encoder.spec != bundle.model.encoder.spec:
+            bundle.model.encoder = _Fitted(encoder, bundle.model.encoder.dim)
+        self._languages = bundle.model.config.languages
+        self._monitor = Monitor(bundle, db=scratch / "ledger.db")
+        self._calls = count()
 
-    def feed(workload: Workload) -> None:
-        call = next(calls)  # new subjects each time, so that no post is dropped as already seen
-        posts = [
-            Post(f"{call} {post.subject}", post.text, post.id, title=post.title) for post in workload.posts
-        ]
-        assessed = sum(len(monitor.feed(posts[start : start + FEED])) for start in range(0, len(posts), FEED))
-        assert assessed == len(posts)
+    def encodes(self, text: str) -> bool:
+        """The bundle sets some posts aside unread. They stay out of the race, where they would be free."""
+        return can_judge(text, self._languages)
 
-    return feed
+    def __call__(self, workload: Workload) -> None:
+        call = next(self._calls)  # new subjects each time, so that no post is dropped as already seen
+        posts = [replace(post, subject=f"{call} {post.subject}") for post in workload.posts]
+        for start in range(0, len(posts), FEED):
+            batch = posts[start : start + FEED]
+            assert sum(assessment.judged for assessment in self._monitor.feed(batch)) == len(batch)

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from earlyrisk import collections
@@ -37,7 +38,7 @@ def encoder_spec(name: str | None) -> EncoderSpec:
     return EncoderSpec(name, window=WINDOW) if name else load_bundle(device="cpu").model.encoder.spec
 
 
-def sample(argument: str, encoder: Encoder, tokens: int) -> Workload:
+def sample(argument: str, encoder: Encoder, tokens: int, keep: Callable[[str], bool] = bool) -> Workload:
     """Draw seeded posts from `NAME=PATH` until they hold so many tokens, or there are no more."""
     name, _, path = argument.partition("=")
     posts = list(collections.read(path).posts())
@@ -45,7 +46,7 @@ def sample(argument: str, encoder: Encoder, tokens: int) -> Workload:
     workload = Workload(name, [], [], [], [])
     for post in posts:
         text = plain(post.content)
-        if not text:
+        if not keep(text):
             continue
         segments = encoder.segmenter.split([text])
         workload.posts.append(post)

@@ -17,7 +17,7 @@ from earlyrisk.models.encoder.layers import Float32, add_layers
 from earlyrisk.models.encoder.spec import Pooling
 from earlyrisk.models.encoder.weights import Weights
 
-BATCH_TOKENS = 192  # the activations stay near the core
+BATCH_TOKENS = 384  # enough to pay for reading the weights, few enough to stay in the cache
 _TEAM = 8  # more threads than this gain nothing on one segment
 
 
