@@ -24,7 +24,7 @@ ODD_POSTS = [
     "[SEP] <s> \ud800 \0",
     "মন খারাপ depressionএ",
     "gloom today " * 400,
-    "悲" * 3000,
+    "悲" * 3000 + " sad মন",
 ]
 
 
@@ -77,7 +77,7 @@ def test_a_reading_does_not_depend_on_the_batch(name, trained):
         trained(name, *(["people.jsonl"] if name in OF_HISTORIES else files_for(name)))[0]
     ).model
     together = model.read(ODD_POSTS)
-    assert [reading.judged for reading in together] == [False] * 3 + [True] * 5
+    assert [reading.judged for reading in together[:3]] == [False] * 3
     assert [reading.weight for reading in together[:3]] == [0, 0, 0]
     for text, reading in zip(ODD_POSTS, together, strict=True):
         assert 0 <= reading.weight <= 1
@@ -114,6 +114,16 @@ def test_memory_does_not_grow_with_the_history(name, trained):
     readings = model.read(["the gloom and work today"])
     (short, _), (long, _) = model.fold([History(b"", [readings] * count) for count in (4, 400)])
     assert len(long) == len(short)
+
+
+@pytest.mark.parametrize(
+    ("changes", "judged"), [({}, [True, True, False, False]), ({"any_script": True}, [True] * 4)]
+)
+def test_a_post_in_a_script_that_training_lacked_is_not_judged(trained, changes, judged):
+    model = load_bundle(trained("bengali-bow-bayes", "bengali.csv", **changes)[0]).model
+    readings = model.read(["হতাশা", "খুব tension", "only English", "悲しい"])
+    assert [reading.judged for reading in readings] == judged
+    assert [reading.weight > 0 for reading in readings] == judged
 
 
 def test_the_end_of_a_long_post_is_read(trained):

@@ -7,17 +7,14 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import regex
 from msgspec import Struct
 
 from earlyrisk.models.cleaning import check_cleaning
 from earlyrisk.models.posts.classifiers import Classifier, load_classifier
+from earlyrisk.models.scripts import scripts_in
 from earlyrisk.monitor.model import History, Reading
 from earlyrisk.monitor.pooling import fold_peak
 from earlyrisk.records import Signals
-from earlyrisk.text.clean import clean
-
-_LETTER = regex.compile(r"\p{L}")
 
 
 class Config(Struct, frozen=True):
@@ -27,6 +24,7 @@ class Config(Struct, frozen=True):
     classifier: dict[str, Any]
     split: dict[str, str]  # digests of all the main signal's texts, and of those held out
     cleaning: int
+    scripts: list[str]  # a post needs a letter of one of these to be judged; empty means any
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,8 @@ class PostModel:
         return fold_peak(histories)
 
     def _reading(self, text: str, classes: dict[str, np.ndarray]) -> Reading:
-        judged = has_letters(text)
+        scripts = scripts_in(text)
+        judged = bool(scripts.intersection(self.config.scripts or scripts))
         if not judged:
             classes = {signal: np.eye(len(row))[0] for signal, row in classes.items()}
         signals: dict[str, Any] = {
@@ -59,10 +58,6 @@ class PostModel:
         }
         risk = signals["risk"] = _at_least(classes[self.config.main], self.config.alert_from)
         return Reading(Signals(**signals), (0, len(text)), risk, judged, classes)
-
-
-def has_letters(text: str) -> bool:
-    return _LETTER.search(clean(text)) is not None
 
 
 def _at_least(classes: np.ndarray, level: int) -> float:

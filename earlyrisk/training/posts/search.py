@@ -14,6 +14,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.metrics.classification import Report
 from earlyrisk.models.posts import Config
 from earlyrisk.models.posts.classifiers import load_classifier
+from earlyrisk.models.scripts import common_scripts
 from earlyrisk.records import digest
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.training.grid import points
@@ -57,18 +58,16 @@ def train_posts(job: Job, kind: type[PostSettings], fit: Fit, source: str | None
     )
     for path in (job.scratch / runs[0].folder).iterdir():
         shutil.copytree(path, job.out / path.name) if path.is_dir() else shutil.copy(path, job.out)
-    levels = {signal: task.levels for signal, task in tasks.items()}
-    job.seal(
-        "posts",
-        Config(
-            levels,
-            main,
-            alert_from,
-            runs[0].config,
-            split_digests(_whole(task) if settings.refit else task),
-            CLEANING,
-        ),
+    config = Config(
+        levels={signal: task.levels for signal, task in tasks.items()},
+        main=main,
+        alert_from=alert_from,
+        classifier=runs[0].config,
+        split=split_digests(_whole(task) if settings.refit else task),
+        cleaning=CLEANING,
+        scripts=[] if settings.any_script else common_scripts(task.train.texts),
     )
+    job.seal("posts", config)
     return write_results(job, tasks, alert_from, figures)
 
 

@@ -22,6 +22,7 @@ class PostSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     select: Literal["f1", "macro_f1", "accuracy"] = "f1"
     refit: bool = False  # after any search, train on the validation texts too
     score_test: bool = True
+    any_script: bool = False  # judge posts in scripts that the training texts do not use
     alert_from: Annotated[int, Meta(ge=1)] | None = None
 
 
