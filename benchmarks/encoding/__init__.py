@@ -1,1 +1,1 @@
-"""The encoder against its peers. `cpu`, `cuda` and `precision` are commands: run them with `python -m`."""
+"""The encoder against its peers. Run `cpu`, `cuda`, `precision` or `huge` with `python -m`."""
