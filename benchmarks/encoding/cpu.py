@@ -27,7 +27,7 @@ def main() -> None:
     workloads.add_arguments(parser, tokens=20_000)
     arguments = parser.parse_args()
     torch.set_num_threads(thread_count())
-    encoder = load_encoder(workloads.encoder_spec(arguments.encoder), "cpu")
+    encoder = load_encoder(workloads.encoder_spec(arguments), "cpu")
     checkpoint = find_checkpoint(encoder.spec)
     folder = checkpoint.folder
 
@@ -42,7 +42,9 @@ def main() -> None:
                 contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
         contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
         contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
-        contenders["earlyrisk, to committed alerts"] = to_alerts = ToAlerts(encoder, Path(scratch))
+        contenders["earlyrisk, to committed alerts"] = to_alerts = ToAlerts(
+            arguments.model, encoder, Path(scratch)
+        )
 
         peak = matrix_peak()
         print(f"{encoder.spec.name} on {thread_count()} threads; int8 matrix peak {peak / 1e9:.0f} GOP/s")

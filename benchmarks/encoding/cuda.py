@@ -57,7 +57,7 @@ def main() -> None:
     arguments = parser.parse_args()
     # cuDNN's attention builds a plan for each new shape, which would slow the peer on posts of any length.
     torch.backends.cuda.enable_cudnn_sdp(False)
-    encoder = load_encoder(workloads.encoder_spec(arguments.encoder), "cuda")
+    encoder = load_encoder(workloads.encoder_spec(arguments), "cuda")
     on_cpu = load_encoder(replace(encoder.spec, exact=True), "cpu")
     folder = find_checkpoint(encoder.spec).folder
     contenders = {

@@ -9,7 +9,7 @@ import time
 
 from msgspec.structs import replace
 
-from benchmarks.encoding.workloads import encoder_spec
+from benchmarks.encoding.workloads import add_encoder_arguments, encoder_spec
 from earlyrisk.models.encoder import load_encoder
 from earlyrisk.records import MAX_ROUND_BYTES
 from earlyrisk.text.clean import clean
@@ -24,10 +24,10 @@ UNITS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", help="a hub name or folder; by default, the default bundle's")
+    add_encoder_arguments(parser)
     parser.add_argument("--layers", type=int, help="run only so many, to finish sooner")
     arguments = parser.parse_args()
-    encoder = load_encoder(replace(encoder_spec(arguments.encoder), layers=arguments.layers), "cpu")
+    encoder = load_encoder(replace(encoder_spec(arguments), layers=arguments.layers), "cpu")
     for name, unit in UNITS.items():
         for size in (MAX_ROUND_BYTES // 10, MAX_ROUND_BYTES):
             start = time.process_time()

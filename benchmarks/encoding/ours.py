@@ -27,8 +27,8 @@ class _Fitted:
 
 
 class ToAlerts:
-    def __init__(self, encoder: Encoder, scratch: Path) -> None:
-        bundle = load_bundle(device=encoder.device)
+    def __init__(self, model: str | None, encoder: Encoder, scratch: Path) -> None:
+        bundle = load_bundle(model, encoder.device)
         if encoder.spec != bundle.model.encoder.spec:
             bundle.model.encoder = _Fitted(encoder, bundle.model.encoder.dim)
         self._languages = bundle.model.config.languages

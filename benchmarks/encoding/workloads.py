@@ -29,13 +29,20 @@ class Workload:
 
 def add_arguments(parser: argparse.ArgumentParser, tokens: int) -> None:
     parser.add_argument("posts", nargs="+", metavar="NAME=PATH", help="a collection for each kind of length")
-    parser.add_argument("--encoder", help="a hub name or folder; by default, the default bundle's")
+    add_encoder_arguments(parser)
     parser.add_argument("--tokens", type=int, default=tokens, help="the size of each sample")
     parser.add_argument("--rounds", type=int, default=3)
 
 
-def encoder_spec(name: str | None) -> EncoderSpec:
-    return EncoderSpec(name, window=WINDOW) if name else load_bundle(device="cpu").model.encoder.spec
+def add_encoder_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="a bundle of the default's kind")
+    parser.add_argument("--encoder", help="a hub name or folder, in place of the bundle's encoder")
+
+
+def encoder_spec(arguments: argparse.Namespace) -> EncoderSpec:
+    if arguments.encoder:
+        return EncoderSpec(arguments.encoder, window=WINDOW)
+    return load_bundle(arguments.model, "cpu").model.encoder.spec
 
 
 def sample(argument: str, encoder: Encoder, tokens: int, keep: Callable[[str], bool] = bool) -> Workload:
