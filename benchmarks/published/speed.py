@@ -1,6 +1,6 @@
-"""Posts a second of trained bundles through the monitor, on a history and on one ten times as long.
+"""Posts per CPU second of trained bundles through the monitor, on histories of two lengths.
 
-python benchmarks/published/speed.py POSTS BUNDLE...
+OMP_NUM_THREADS=1 python benchmarks/published/speed.py POSTS BUNDLE...
 """
 
 import argparse
@@ -20,10 +20,10 @@ def rate(bundle: Bundle, texts: list[str], rounds: int) -> float:
     chosen = islice(cycle(texts), SUBJECTS * rounds)
     posts = [Post(str(place % SUBJECTS), text, str(place)) for place, text in enumerate(chosen)]
     monitor = Monitor(bundle, keep_text=True)
-    started = time.perf_counter()
+    started = time.process_time()
     for start in range(0, len(posts), BATCH):
         monitor.feed(posts[start : start + BATCH])
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     monitor.close()
     return len(posts) / seconds
 

@@ -1,6 +1,6 @@
 """Running a torch network over posts of any length: each window is classified, and longer ones count more."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from torch import nn
 
 WEIGHTS = "weights.safetensors"
 _TOKENS_AT_ONCE = 8192
+_MOST_PADDING = 0.15
 
 Window = Sequence[int]
 
@@ -47,9 +48,7 @@ class Neural:
         owners = np.repeat(np.arange(len(posts)), [len(post) for post in posts])
         lengths = np.array([len(window) for window in windows])
         sums = {signal: np.zeros((len(posts), self.classes[signal])) for signal in signals}
-        waiting = np.argsort(-lengths, kind="stable")
-        while waiting.size:
-            batch, waiting = np.split(waiting, [max(1, min(256, _TOKENS_AT_ONCE // lengths[waiting[0]]))])
+        for batch in _similar_lengths(lengths):
             outputs = self.logits([windows[place] for place in batch], signals)
             for signal, logits in zip(signals, outputs, strict=True):
                 np.add.at(
@@ -73,3 +72,13 @@ class Neural:
 def cut(ids: Sequence[int], size: int) -> list[Window]:
     """Cut a sequence into windows. An empty one gives one empty window."""
     return [ids[start : start + size] for start in range(0, max(1, len(ids)), size)]
+
+
+def _similar_lengths(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield batches of places, longest first, in which little is padding."""
+    waiting = np.argsort(-lengths, kind="stable")
+    while waiting.size:
+        longest = lengths[waiting[0]]
+        fitting = lengths[waiting[: max(1, _TOKENS_AT_ONCE // longest)]]
+        batch, waiting = np.split(waiting, [np.count_nonzero(fitting >= (1 - _MOST_PADDING) * longest)])
+        yield batch
