@@ -1,1 +1,1 @@
-"""The encoder against its peers. Run `cpu`, `cuda`, `precision` or `huge` with `python -m`."""
+"""The encoder's benchmarks. Run `cpu`, `cuda`, `precision`, `one_post` or `huge` with `python -m`."""

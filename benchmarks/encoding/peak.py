@@ -5,24 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 
 from benchmarks.encoding.workloads import Workload
 from earlyrisk.models.encoder.cpu import thread_count
 from earlyrisk.models.encoder.graph import CONTRIB, INPUT, Graph
 
-ROWS, WIDTH, PRODUCTS = 256, 768, 40
+ROWS, WIDTH, CALLS = 256, 768, 40
 
 
 def matrix_peak() -> float:
     """Return the int8 operations a second that ONNX Runtime reaches on all cores, with hot caches."""
     graph = Graph()
-    rows = graph.add("Cast", INPUT, to=2)
+    rows = graph.add("Cast", INPUT, to=TensorProto.UINT8)
     weight = np.random.default_rng(0).integers(-64, 64, (WIDTH, WIDTH), np.int8)
     one = np.array(1, np.float32)
     products = [graph.add("MatMulIntegerToFloat", rows, weight, one, one, domain=CONTRIB) for _ in range(4)]
     session = graph.session(products, threads=1)
     inputs = {INPUT: np.ones((1, ROWS, WIDTH), np.float32)}
-    calls = PRODUCTS * thread_count()
+    calls = CALLS * thread_count()
     seconds = []
     with ThreadPoolExecutor(thread_count()) as pool:
         for _ in range(3):

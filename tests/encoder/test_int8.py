@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
 from earlyrisk.models.encoder.graph import INPUT, Graph
@@ -29,8 +30,8 @@ def test_the_largest_bytes_saturate_nothing_on_this_cpu(inputs):
     wide = rounded.astype(int)
     assert np.abs(wide[:-1:2] + wide[1::2]).max() * 255 < 2**15
     graph = Graph()
-    product = graph.add("MatMulInteger", graph.add("Cast", INPUT, to=2), rounded)
-    session = graph.session([graph.add("Cast", product, to=1)], threads=1)
+    product = graph.add("MatMulInteger", graph.add("Cast", INPUT, to=TensorProto.UINT8), rounded)
+    session = graph.session([graph.add("Cast", product, to=TensorProto.FLOAT)], threads=1)
     for rows in (1, 7):
         (result,) = session.run(None, {INPUT: np.full((1, rows, inputs), 255, np.float32)})
         assert (result == 255 * wide.sum(0)).all()

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -41,7 +40,7 @@ def configure(folder, **settings):
     path.write_text(json.dumps(json.loads(path.read_text()) | settings))
 
 
-def test_a_cached_encoder_loads_with_no_network_torch_or_transformers(tiny_encoder, snapshot):
+def test_a_cached_encoder_loads_with_no_network_telemetry_or_torch(tiny_encoder, snapshot, tmp_path):
     shutil.copytree(tiny_encoder, snapshot)
     script = f"""
 import sys
@@ -51,9 +50,13 @@ sys.addaudithook(refuse)
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
 print(load_encoder(EncoderSpec("some/encoder", "{COMMIT}"), "cpu").embed(["calm"]).vectors.shape)
 print(sorted(set(sys.modules) & {{"torch", "transformers"}}))
+assert float("1e-320") * 2 > 0  # the process's arithmetic is left as it was
 """
-    environment = os.environ | {"HF_HUB_CACHE": str(snapshot.parents[2])}
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {"HF_HUB_CACHE": str(snapshot.parents[2]), "HOME": str(home)}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"(1, 32)\n[]\n"
+    assert not list(home.iterdir())  # ONNX Runtime's telemetry would leave a device id here
 
 
 def test_an_interrupted_download_is_finished_and_takes_only_what_is_needed(

@@ -18,7 +18,7 @@ from earlyrisk.models.encoder.spec import Pooling
 from earlyrisk.models.encoder.weights import Weights
 
 BATCH_TOKENS = 384  # enough to pay for reading the weights, few enough to stay in the cache
-_TEAM = 8  # more threads than this gain nothing on one segment
+_TEAM = 8  # the most threads on one batch, whose matrices are small
 
 
 class _Batch(NamedTuple):

@@ -36,7 +36,6 @@ class Graph:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # it plans for one shape, and ours keep changing
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
         options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
         large = {name: array for name, array in self._constants.items() if array.nbytes > _INLINE_BYTES}
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in large.values()]

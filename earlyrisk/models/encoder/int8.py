@@ -43,11 +43,11 @@ class Int8:
         rows, scales, zero = _quantise(graph, graph.add("Mul", source, gains), after_gelu)
         kept = graph.add("Gather", source, outliers, axis=2)
         kept_and_one = graph.add("Pad", kept, np.array([0, 0, 0, 0, 0, 1]), np.array(1, np.float32))
-        outputs = []
+        outputs = []  # each is the int8 product, plus a float32 one for the outliers and the bias
         for weight, bias in affines:
             ideal = np.multiply(weight.T, inverse[:, None], order="C")
             rounded, steps = round_weights(ideal)
-            drift = mean @ ideal - mean @ rounded * steps
+            drift = mean @ ideal - mean @ rounded * steps  # what rounding takes from the average token
             rest = graph.add("MatMul", kept_and_one, np.vstack([weight.T[outliers], bias + drift]))
             bulk = graph.add("MatMulIntegerToFloat", rows, rounded, scales, steps, zero, domain=CONTRIB)
             outputs.append(graph.add("Add", bulk, rest))
