@@ -11,11 +11,11 @@ from earlyrisk.records import Post, Round
 
 
 def scored(model: Model, posts: Iterable[Post]) -> Iterator[list[dict[str, Any]]]:
-    """Yield a line for each post, a batch at a time. It names the post where the source does."""
+    """Yield a line for each post, a batch at a time. It names the subject where the source does."""
     for rounds in batches(Round(post.subject, "", (post,)) for post in posts):
         batch = [round.posts[0] for round in rounds]
         yield [
-            {key: name for key, name in (("subject", post.subject), ("id", post.id)) if name}
+            ({"subject": post.subject} if post.subject else {})
             | asdict(reading.signals)
             | {"judged": reading.judged}
             for post, reading in zip(batch, model.read([post.content for post in batch]), strict=True)

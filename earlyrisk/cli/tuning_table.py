@@ -24,10 +24,7 @@ def print_tuning(result: Mapping[str, Any]) -> None:
         surely = (
             "on average" if budget.confidence is None else f"with {budget.confidence * 100:g}% confidence"
         )
-        print(
-            f"At most {budget.rate * 100:g}% of new controls are ever alerted, {surely}, if they are like these "
-            "and their histories no longer ({fewest:,} to {most:,} rounds, median {median:,}).".format_map(
-                result["control_rounds"]
-            )
-        )
+        lengths = "{fewest:,} to {most:,} rounds, median {median:,}".format_map(result["control_rounds"])
+        print(f"At most {budget.rate * 100:g}% of new controls are ever alerted, {surely},")
+        print(f"if they are like these and their histories are no longer ({lengths}).")
     print(f"\nUse it with: --policy {result['policy']}")

@@ -10,7 +10,7 @@ from earlyrisk.monitor.policies import Policy
 from earlyrisk.training.replay import fold_all
 
 HARMLESS_POSTS = 500
-LONG_POST_SENTENCES = 150
+LONG_POST_SENTENCES = 100
 
 RETYPINGS: Mapping[str, Callable[[str], str]] = {
     "no apostrophes": lambda text: text.replace("'", ""),

@@ -3,7 +3,8 @@
 import os
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +31,12 @@ def embed_cached(encoder: Encoder, texts: Sequence[str]) -> Embedded:
     path = cache_folder() / f"embeddings-{encoder.identity}-{precision}.sqlite"
     with closing(sqlite3.connect(path, timeout=600)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, spans BLOB, vectors BLOB)")
-        known = {key for (key,) in cache.execute("SELECT key FROM texts")}
-        missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-        if missing:
-            _fill(cache, encoder, list(missing.items()))
+        missing = {
+            key: text
+            for key, text in zip(keys, texts, strict=True)
+            if not cache.execute("SELECT 1 FROM texts WHERE key = ?", (key,)).fetchone()
+        }
+        _fill(cache, encoder, list(missing.items()))
         spans, vectors, counts = bytearray(), bytearray(), []
         for key in keys:
             row = cache.execute("SELECT spans, vectors FROM texts WHERE key = ?", (key,)).fetchone()
@@ -47,8 +50,19 @@ def embed_cached(encoder: Encoder, texts: Sequence[str]) -> Embedded:
     )
 
 
+@dataclass(frozen=True)
+class CachedEncoder:
+    """Stands in for a model's encoder."""
+
+    encoder: Encoder
+
+    def embed(self, texts: Sequence[str]) -> Embedded:
+        return embed_cached(self.encoder, texts)
+
+
 def _fill(cache: sqlite3.Connection, encoder: Encoder, missing: Sequence[tuple[str, str]]) -> None:
-    with progress("encoding", len(missing)) as advance:
+    bar = progress("encoding", len(missing)) if len(missing) > _CHUNK else nullcontext(lambda count: None)
+    with bar as advance:
         for start in range(0, len(missing), _CHUNK):
             keys, texts = zip(*missing[start : start + _CHUNK], strict=True)
             vectors, owners, spans = encoder.embed(texts)

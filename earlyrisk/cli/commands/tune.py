@@ -63,12 +63,10 @@ def command(
             seen += 1
         elif label is not None or all_controls:
             scores[subject], labels[subject] = history, label or 0
+    if seen and not labels:
+        raise InputError(f"the bundle was fitted on all {seen} labelled subjects of this run: run others")
     if not labels:
-        raise InputError(
-            f"run {found.name!r} has no labelled subject but the {seen} that its bundle was fitted on: run others"
-            if seen
-            else f"run {found.name!r} has no scores of labelled subjects: add --gold FILE or --all-controls"
-        )
+        raise InputError(f"run {found.name!r} has no labelled subjects: add --gold FILE or --all-controls")
     result = {"run": found.name, "goal": goal, **tune(scores, labels, shapes, goal)}
     result["fitted_on"] = None if fitted is None else seen
     result["before"] = measures(parse_policy(found.policy), scores, labels)

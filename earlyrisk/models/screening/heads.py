@@ -14,6 +14,7 @@ Array = Any  # of the library that is passed as `xp`
 AUTHOR = "author"  # the writer is one of the collection's positives
 OWN = "own"  # the post tells of the writer's own suicidal thoughts or self-harm, at any time
 CURRENT = "current"  # and they are not over
+FOCUS = "focus"  # it is about the writer, more than about the reader
 STATEMENTS = (OWN, CURRENT)  # one segment suffices for these; the other heads judge the whole post
 SIGNALS = ("depression", "stress", "severity")
 

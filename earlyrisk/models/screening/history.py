@@ -1,6 +1,6 @@
 """From the heads' logits for each post to a subject's score. The memory is a few fading sums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -8,6 +8,13 @@ from msgspec import Struct
 from earlyrisk.models.screening.heads import CURRENT, sigmoid
 
 LIMIT = 12.0  # no logit counts for more, so that one post's pull on a history is bounded
+
+
+class Floor(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a statement of intent does to the score. It must be plainer in a longer history."""
+
+    shift: float
+    slope: float  # against the logarithm of the posts remembered
 
 
 class HistoryRule(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,16 +27,18 @@ class HistoryRule(Struct, frozen=True, forbid_unknown_fields=True):
     horizon: int
     weights: list[float] = []
     bias: float = 0.0
-    statement_shift: float | None = None  # from the logit of `CURRENT` to that of the floor
+    floor: Floor | None = None
 
-    def terms(self, logits: np.ndarray) -> np.ndarray:
-        """Return what each post adds to the sums. `logits` has a column for each head."""
-        logits = logits.astype(float).clip(-LIMIT, LIMIT)
-        return np.hstack([np.ones((len(logits), 1)), logits, np.exp(logits)])
+    def terms(self, logits: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return what each post adds to the sums: 1, each logit, its exponential, and that of `CURRENT`."""
+        own = np.hstack([logits[head] for head in self.heads], dtype=float).clip(-LIMIT, LIMIT)
+        ones = np.ones((len(own), 1))
+        stated = logits.get(CURRENT, ones).clip(-LIMIT, LIMIT)
+        return np.hstack([ones, own, np.exp(own), np.exp(stated)])
 
     def sums(self, memory: bytes, rounds: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
         """Return the sums after each round, from the terms of its judged posts. The last are the memory."""
-        sums = np.frombuffer(memory) if memory else np.zeros(1 + 2 * len(self.heads))
+        sums = np.frombuffer(memory) if memory else np.zeros(2 + 2 * len(self.heads))
         after = np.empty((len(rounds), len(sums)))
         for place, posts in enumerate(rounds):
             for terms in posts:
@@ -38,16 +47,18 @@ class HistoryRule(Struct, frozen=True, forbid_unknown_fields=True):
         return after
 
     def features(self, sums: np.ndarray) -> np.ndarray:
-        posts, totals, exponentials = np.split(sums, [1, 1 + len(self.heads)], axis=1)
-        return np.hstack([np.log(posts), totals / posts, np.log(exponentials)])
+        """A mean counts one neutral post more, so that a short history says less."""
+        middle = 1 + len(self.heads)
+        posts, totals, exponentials = sums[:, :1], sums[:, 1:middle], sums[:, middle:-1]
+        return np.hstack([np.log(posts), totals / (posts + 1), np.log(exponentials)])
 
     def logits(self, sums: np.ndarray) -> np.ndarray:
-        features = self.features(sums)
-        logits = features @ self.weights + self.bias
-        if self.statement_shift is None:
+        logits = self.features(sums) @ self.weights + self.bias
+        if self.floor is None:
             return logits
-        stated = features[:, 1 + len(self.heads) + self.heads.index(CURRENT)]
-        return np.maximum(logits, stated + self.statement_shift)
+        return np.maximum(
+            logits, np.log(sums[:, -1]) + self.floor.shift - self.floor.slope * np.log(sums[:, 0])
+        )
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
         """A subject scores 0 until a post of theirs is judged."""

@@ -68,9 +68,7 @@ class Screening:
         segments = {head: segment_logits(vectors, self.weights, head) for head in self.config.heads}
         posts = {head: post_logits(logits, owners, head) for head, logits in segments.items()}
         rule = self.config.history
-        terms, alone = (
-            rule.terms(np.hstack([each[head] for head in rule.heads])) for each in (posts, segments)
-        )
+        terms, alone = rule.terms(posts), rule.terms(segments)
         counts = np.bincount(owners)
         strongest = np.lexsort((-rule.logits(alone), owners))[counts.cumsum() - counts]
         risks, others = rule.scores(terms).tolist(), self._signals(plains, posts)
@@ -101,8 +99,11 @@ def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Screeni
     if parsed.cleaning != (CLEANING, PLAIN):
         raise InputError(f"{folder} was trained on text that another earlyrisk cleaned: train it again")
     weights = {name: array.astype(np.float32) for name, array in load_file(folder / WEIGHTS).items()}
-    changed = [name.split("/")[1] for name in weights if name.startswith("encoder/") and name.endswith("/up")]
-    deltas = {
-        name: weights.pop(f"encoder/{name}/up") @ weights.pop(f"encoder/{name}/down") for name in changed
-    }
-    return Screening(load_encoder(parsed.encoder, device, deltas), weights, parsed)
+    heads = {name: array for name, array in weights.items() if not name.startswith("encoder/")}
+    return Screening(load_encoder(parsed.encoder, device, encoder_deltas(weights)), heads, parsed)
+
+
+def encoder_deltas(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Multiply out the low-rank factors of each matrix that was fine-tuned."""
+    changed = [name.split("/")[1] for name in weights if name.endswith("/up")]
+    return {name: weights[f"encoder/{name}/up"] @ weights[f"encoder/{name}/down"] for name in changed}

@@ -32,8 +32,8 @@ _REWRITE = Rewrite(_HABITS, _replacement)
 
 
 def plain(post: str) -> str:
-    """Clean a post, put it in lower case, and drop its apostrophes, emoji, handles and Markdown."""
-    return _REWRITE.apply(clean.clean(post)).lower()
+    """Clean a post, put it in lower case, and drop apostrophes, emoji, handles, Markdown and a last stop."""
+    return _REWRITE.apply(clean.clean(post)).lower().rstrip(". ")
 
 
 def locate(post: str, start: int, end: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earlyrisk.models.screening.heads import AUTHOR, CURRENT, OWN
+from earlyrisk.models.screening.heads import AUTHOR, CURRENT, FOCUS, OWN
 from earlyrisk.models.screening.plain import plain
 from earlyrisk.training.examples import load_examples
 from earlyrisk.training.folds import deal
@@ -20,7 +20,7 @@ BACKGROUND = "background"  # unlabelled everyday writing
 INVENTED = "invented"
 EMBEDDED = "embedded"  # a statement put among another post's sentences
 
-Targets = dict[str, tuple[int, float]]  # by head: the label and its weight
+Targets = dict[str, tuple[float, float]]  # by head: the label and its weight
 
 _LABELS: Mapping[Kind, Mapping[str, int]] = {
     "current": {OWN: 1, CURRENT: 1},
@@ -66,18 +66,20 @@ def _labelled(
     weights = sizes**-0.5 * sizes.sum() / (sizes**0.5).sum()
     folds = deal(labels_of(people), settings.folds, seed)
     for person, fold, weight in zip(people, folds, weights.round(4).tolist(), strict=True):
-        yield from ((post, AUTHOR, fold, {AUTHOR: (person.label, weight)}) for post in person.posts)
+        for post in person.posts:
+            yield post, AUTHOR, fold, {AUTHOR: (person.label, weight)}
     for role, (texts, labels) in tables.items():
         for text, label, fold in zip(texts, labels.tolist(), deal(labels, settings.folds, seed), strict=True):
             if role == BACKGROUND:
                 yield text, role, fold, dict.fromkeys({AUTHOR, *tables} - {role}, (0, settings.presumed / 3))
             else:
-                yield text, role, fold, {role: (label, 1.0)}
+                yield text, role, fold, {role: (label, settings.weights.get(role, 1.0))}
 
 
 def _mark(example: Example, statements: Statements, settings: CorpusSettings) -> list[Statement]:
     """Add the targets that the patterns give a real post, and return the statements in it."""
     text, role, _, targets = example
+    targets[FOCUS] = (statements.focus(text), settings.presumed)
     control = role in (AUTHOR, BACKGROUND) and targets[AUTHOR][0] == 0
     if not statements.touches(text):
         targets |= _targets("neither", settings.presumed)
@@ -88,7 +90,7 @@ def _mark(example: Example, statements: Statements, settings: CorpusSettings) ->
     found = statements.find(text)
     if control:
         if not found:
-            targets |= _targets("neither", 1.0)
+            targets |= _targets("neither", settings.presumed if role == AUTHOR else 1.0)
         return []
     if found:
         targets |= _targets("current" if any(said.kind == "current" for said in found) else "undated", 1.0)
@@ -108,17 +110,17 @@ def _made(
         [post.text for post in carriers if post.fold == fold] or [""] for fold in range(settings.folds)
     ]
     invented = [
-        (Statement(plain(said.text), said.kind), place % settings.folds)
+        (said, place % settings.folds)
         for place, drawn in enumerate(statements.invent(settings.draws, random))
         for said in drawn
     ]
     for role, items in ((INVENTED, invented), (EMBEDDED, found)):
         for (text, kind), fold in items:
             targets = _targets(kind, 1.0)
-            yield Example(text, role, fold, targets | {AUTHOR: (targets[OWN][0], settings.presumed)})
+            yield Example(plain(text), role, fold, targets | {AUTHOR: (targets[OWN][0], settings.presumed)})
             around = sentences(random.choice(by_fold[fold]))[: random.randint(1, 6)]
-            around.insert(random.randint(0, len(around)), text)
-            yield Example(" ".join(around), EMBEDDED, fold, targets)
+            around.insert(random.randint(0, len(around)), text.rstrip(".") + random.choice([".", ".", ""]))
+            yield Example(plain(" ".join(around)), EMBEDDED, fold, targets)
 
 
 def _targets(kind: Kind, weight: float) -> Targets:

@@ -28,7 +28,9 @@ class Data(NamedTuple):
 
 def load_data(job: Job, settings: CorpusSettings) -> Data:
     files = job.files("risk", optional=(*SIGNALS, BACKGROUND))
-    people, tested = load_people(files["risk"], job.gold, settings.data.test, settings.data.seed)
+    people, tested = load_people(
+        files["risk"], job.gold, settings.data.test, settings.data.seed, settings.data.columns
+    )
     tasks = load_tasks({role: files[role] for role in SIGNALS if role in files}, settings.data)
     tables = {role: task.train.plus(task.validation) for role, task in tasks.items()}
     if BACKGROUND in files:

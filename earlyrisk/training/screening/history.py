@@ -1,22 +1,23 @@
 """Fits the fold on every prefix of each person's history, from logits of networks that never saw them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from earlyrisk.models.screening.heads import AUTHOR, CURRENT, OWN
-from earlyrisk.models.screening.history import HistoryRule
+from earlyrisk.errors import InputError
+from earlyrisk.models.screening.heads import AUTHOR, CURRENT, FOCUS
+from earlyrisk.models.screening.history import Floor, HistoryRule
 from earlyrisk.monitor.policies import Policy
 from earlyrisk.training.people import Person, labels_of
 from earlyrisk.training.screening.settings import Settings
 from earlyrisk.training.tuning.measures import best_policy
 
-HEADS = (AUTHOR, OWN, CURRENT, "depression", "stress")
-C = 0.1
+C = 0.3
 
 
 def fit_history(
@@ -27,10 +28,8 @@ def fit_history(
     settings: Settings,
 ) -> tuple[HistoryRule, Policy, list[np.ndarray]]:
     """Return the rule, its policy and each person's scores. The people's posts come first in `logits`."""
-    rule = HistoryRule(
-        [head for head in HEADS if head in logits and logits[head].shape[1] == 1], settings.horizon
-    )
-    posts = zip(rule.terms(np.hstack([logits[head] for head in rule.heads])), judged, strict=False)
+    rule = HistoryRule([head for head in (AUTHOR, FOCUS) if head in logits], settings.horizon)
+    posts = zip(rule.terms(logits), judged, strict=False)
     sums = [
         rule.sums(
             b"", [[terms for terms, kept in islice(posts, len(turn)) if kept] for turn in person.rounds]
@@ -38,15 +37,22 @@ def fit_history(
         for person in people
     ]
     labels = labels_of(people)
-    prefixes = [own[own[:, 0] > 0] for own in sums]
+    rule = _regress(rule, [own[own[:, 0] > 0] for own in sums], labels)
+    policy = best_policy([shape], list(map(rule.scores, sums)), labels, settings.measure)
+    if CURRENT in logits:
+        first, late = settings.statement_bars
+        shift = float(logit(asdict(policy)["threshold"])) - first
+        rule = replace(rule, floor=Floor(shift, (late - first) / math.log(settings.horizon)))
+    return rule, policy, list(map(rule.scores, sums))
+
+
+def _regress(rule: HistoryRule, prefixes: Sequence[np.ndarray], labels: np.ndarray) -> HistoryRule:
+    """Each person weighs the same, and their k-th prefix by 1/k: an early alert is worth more."""
+    outcomes = np.repeat(labels, list(map(len, prefixes)))
+    if len(set(outcomes)) < 2:
+        raise InputError("training needs posts with words in them from subjects of both labels")
     early = [1 / np.arange(1, len(own) + 1) for own in prefixes]
     fitted = LogisticRegression(C=C, max_iter=1000).fit(
-        rule.features(np.concatenate(prefixes)),
-        np.repeat(labels, list(map(len, prefixes))),
-        np.concatenate([own / own.sum() for own in early]),
+        rule.features(np.concatenate(prefixes)), outcomes, np.concatenate([own / own.sum() for own in early])
     )
-    rule = replace(rule, weights=fitted.coef_[0].tolist(), bias=float(fitted.intercept_[0]))
-    policy = best_policy([shape], list(map(rule.scores, sums)), labels, settings.measure)
-    if CURRENT in rule.heads:
-        rule = replace(rule, statement_shift=float(logit(policy.bar(10**9)) - logit(0.9)))
-    return rule, policy, list(map(rule.scores, sums))
+    return replace(rule, weights=fitted.coef_[0].tolist(), bias=float(fitted.intercept_[0]))

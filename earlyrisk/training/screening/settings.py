@@ -17,6 +17,7 @@ class CorpusSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     draws: Count = 60  # sentences from each of its templates
     swaps: str = ""  # terms that a source put in the place of plain words
     presumed: Share = 0.3  # the weight of a label that is presumed or invented
+    weights: dict[str, Annotated[float, Meta(gt=0)]] = {}  # of each signal's posts; 1 if not given
     ngram_bits: Annotated[int, Meta(ge=4, le=22)] = 16
     measure: Measure = "f_latency"  # what the threshold optimises
     behaviour: str = ""  # a suite to report on
@@ -34,4 +35,6 @@ class Settings(CorpusSettings, frozen=True):
     encoder: EncoderSpec
     network: NetworkSettings = NetworkSettings()
     schedule: Schedule = Schedule()
-    horizon: Count = 50  # about how many posts a score remembers
+    horizon: Annotated[int, Meta(ge=2)] = 50  # about how many posts a score remembers
+    # The logit at which a statement of intent alerts by itself: in a first post, and after a long history.
+    statement_bars: tuple[float, float] = (4.5, 7.7)

@@ -24,6 +24,8 @@ class Statement(NamedTuple):
 class Patterns(Struct, frozen=True, forbid_unknown_fields=True):
     topic: str  # a post without it makes no statement
     own: str
+    first_person: str
+    second_person: str
     denied: str  # spoils a sentence that matches `own`
     over: str  # it may be of the past
 
@@ -50,6 +52,14 @@ class Statements(Struct, frozen=True, forbid_unknown_fields=True):
 
     def touches(self, text: str) -> bool:
         return re.search(self.patterns.topic, text) is not None
+
+    def focus(self, text: str) -> float:
+        """Return the share of pronouns that stand for the writer and not the reader, drawn towards half."""
+        first, second = (
+            len(re.findall(pattern, text)) + 1
+            for pattern in (self.patterns.first_person, self.patterns.second_person)
+        )
+        return round(first / (first + second), 4)
 
     def find(self, text: str) -> list[Statement]:
         """Return the sentences of plain text in which the writer clearly speaks of themselves."""

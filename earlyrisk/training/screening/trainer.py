@@ -1,23 +1,19 @@
 """The `screening` system: networks by fold, then all that is fitted on their held-out logits."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 from safetensors.numpy import save
 
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.models.encoder import Embedded, Encoder, load_encoder
-from earlyrisk.models.screening.heads import AUTHOR, STATEMENTS
+from earlyrisk.models.encoder import load_encoder
+from earlyrisk.models.screening.heads import AUTHOR, FOCUS, STATEMENTS
 from earlyrisk.models.screening.language import can_judge, common_languages
 from earlyrisk.models.screening.model import WEIGHTS, Config
 from earlyrisk.models.screening.plain import PLAIN
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.text.clean import CLEANING
-from earlyrisk.training.embedding_cache import embed_cached
+from earlyrisk.training.embedding_cache import CachedEncoder
 from earlyrisk.training.job import Job
 from earlyrisk.training.screening.calibration import calibrate, level_weights
 from earlyrisk.training.screening.card import report
@@ -28,27 +24,16 @@ from earlyrisk.training.screening.network import Fits
 from earlyrisk.training.screening.settings import Settings
 
 
-@dataclass(frozen=True)
-class _Cached:
-    encoder: Encoder
-
-    def embed(self, texts: Sequence[str]) -> Embedded:
-        return embed_cached(self.encoder, texts)
-
-
 def train(job: Job) -> dict[str, Any]:
     settings, seed = job.recipe.settings(Settings), job.recipe.seed
     data = load_data(job, settings)
     corpus = build_corpus(data.people, data.tables, settings, seed)
     posts = [example.text for example in corpus if example.role == AUTHOR]
     languages = common_languages(posts)
-    heads = dict.fromkeys((AUTHOR, *STATEMENTS) if settings.statements else (AUTHOR,), 1)
+    heads = dict.fromkeys((AUTHOR, *STATEMENTS, FOCUS) if settings.statements else (AUTHOR,), 1)
     heads |= {signal: len(task.levels) if len(task.levels) > 2 else 1 for signal, task in data.tasks.items()}
 
-    spec = settings.encoder
-    if Path(spec.name).is_dir():
-        spec = replace(spec, name=str(Path(spec.name).resolve()))  # the bundle may be run from anywhere
-    encoder = load_encoder(spec, job.device)
+    encoder = load_encoder(settings.encoder, job.device)
     fits = Fits(corpus, heads, encoder, settings, seed)
     logits, weights = fits.held_out_logits(), fits.fit()
     del fits  # it holds every vector
@@ -70,9 +55,9 @@ def train(job: Job) -> dict[str, Any]:
 
     bundle = load_bundle(job.out, job.device)
     model: Any = bundle.model
-    model.encoder = _Cached(model.encoder)
+    model.encoder = CachedEncoder(model.encoder)
     design = {
-        "Encoder": f"{spec.name} at {encoder.spec.revision}",
+        "Encoder": f"{encoder.spec.name} at {encoder.spec.revision}",
         "Languages judged": ", ".join(languages) or "all",
     }
     return report(job, settings, data, bundle, scores, design, list(signals))

@@ -1,6 +1,7 @@
 """Tunes a policy on labelled histories of scores, and says how far the result can be trusted."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from statistics import median_low
 from typing import Any
 
@@ -26,7 +27,7 @@ def tune(
 
     def tuner(histories: Sequence[np.ndarray], labels: np.ndarray) -> Policy:
         if isinstance(goal, Budget):
-            return goal.policy(shapes[0], [histories[place] for place in np.flatnonzero(labels == 0)])
+            return goal.policy(shapes[0], list(compress(histories, labels == 0)))
         return best_policy(shapes, histories, labels, goal)
 
     histories, labels = [scores[subject] for subject in gold], np.array(list(gold.values()))

@@ -20,7 +20,7 @@ def held_out_alerts(
     folds = deal(labels, FOLDS, 0)
     policies = []
     for fold in range(FOLDS):
-        rest = np.flatnonzero(folds != fold)
+        rest = np.flatnonzero(folds != fold).tolist()
         try:
             policies.append(tuner([histories[place] for place in rest], labels[rest]))
         except InputError:

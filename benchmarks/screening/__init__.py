@@ -1,0 +1,1 @@
+"""Measures of the default bundle and its design."""

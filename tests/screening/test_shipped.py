@@ -1,0 +1,75 @@
+"""The shipped bundles on invented posts. The default one downloads its encoder."""
+
+import pytest
+
+from earlyrisk import shipped
+from earlyrisk.engine.monitor import Monitor
+from earlyrisk.models.bundle import load_bundle
+from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.records import Post
+from earlyrisk.training import behaviour
+from earlyrisk.training.examples import load_examples
+from earlyrisk.training.replay import fold_all
+from earlyrisk.training.tuning.fitted import read_fitted
+
+SUITE = load_examples("behaviour", behaviour.Suite)
+INTENT = "I’m going to KILL MYSELF tonight."
+
+
+@pytest.fixture(scope="module")
+def default():
+    return load_bundle("default", "cpu")
+
+
+def test_the_default_bundle_passes_the_behaviour_suite(default, monkeypatch):
+    monkeypatch.setattr(behaviour, "LONG_POST_SENTENCES", 12)
+    found = behaviour.run_suite(SUITE, default.model, parse_policy(default.policy))
+    for name, group in found.groups.items():
+        alerts = group.first_post, group.after_harmless_posts, group.ending_a_long_post
+        if group.should_alert:
+            assert min(alerts) >= 0.8 * group.cases, name
+        else:
+            assert max(alerts) <= 0.2 * group.cases, name
+        assert group.unjudged == (group.cases if name in SUITE.unjudged else 0), name
+    assert max(shift.most for shift in found.retypings.values()) < 0.01
+
+
+def test_the_evidence_of_a_long_post_is_the_passage_with_the_statement(default):
+    text = " 😀 https://example.org/a ".join([*SUITE.harmless * 3, INTENT, *SUITE.harmless * 3])
+    with Monitor(default) as monitor:
+        (assessment,) = monitor.feed([Post("a", text, title="It's Tuesday")])
+    (evidence,) = assessment.alert.evidence
+    passage = f"It's Tuesday\n{text}"[evidence.start : evidence.end]
+    assert INTENT in passage
+    assert len(passage) < len(text) / 8
+
+
+@pytest.mark.parametrize("place", [3, 10, 17])
+def test_removing_the_named_evidence_lowers_the_score_more_than_removing_any_other_post(default, place):
+    texts = [
+        *SUITE.harmless[:place],
+        "I have felt so hopeless and alone lately.",
+        *SUITE.harmless[place:],
+        INTENT,
+    ]
+    with Monitor(default) as monitor:
+        alert = monitor.feed(Post("a", text, id=str(number)) for number, text in enumerate(texts))[-1].alert
+    named = {int(evidence.post) for evidence in alert.evidence}
+    rounds = [[reading] for reading in default.model.read(texts)]
+
+    def score_without(posts):
+        return fold_all(default.model, [[turn for at, turn in enumerate(rounds) if at not in posts]])[0][-1]
+
+    others = set(range(len(texts))) - named
+    assert score_without(named) + 0.3 < min(score_without({other}) for other in others)
+
+
+def test_the_light_bundle_tells_a_plain_statement_from_harmless_posts():
+    light = load_bundle("light")
+    scores = [reading.weight for reading in light.model.read([*SUITE.harmless, INTENT])]
+    assert parse_policy(light.policy).first_alert(scores) == len(scores)
+
+
+def test_the_shipped_bundles_are_small_and_know_whom_they_were_fitted_on(default):
+    assert sum(path.stat().st_size for path in shipped.MODELS.rglob("*") if path.is_file()) < 25e6
+    assert all(read_fitted(bundle.hash, None) for bundle in (default, load_bundle("light")))
