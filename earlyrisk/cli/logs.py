@@ -2,8 +2,10 @@
 
 import json
 import logging
+import threading
 import traceback
 from datetime import UTC, datetime
+from typing import Any
 
 # These libraries quote whole messages in their warnings, so only the template of a line is kept.
 _QUOTING = ("faust", "mode", "aiokafka", "kafka", "asyncio")
@@ -39,3 +41,9 @@ def start_logging(*, structured: bool = False) -> None:
     logging.getLogger("earlyrisk").setLevel(logging.INFO)
     for name in _QUOTING:
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    if structured:
+        threading.excepthook = _log_thread_failure
+
+
+def _log_thread_failure(failure: Any) -> None:
+    logging.getLogger("earlyrisk").warning("a library's thread ended", exc_info=failure.exc_value)

@@ -45,9 +45,12 @@ class Monitor:
         self.run = start_run(self.ledger, name, stream, self.bundle.name, self.bundle.hash, str(self.policy))
         fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
+        self._closed = False
 
     def feed(self, posts: Post | Round | Iterable[Post | Round]) -> list[Assessment]:
         """Commit posts as one batch. Return the assessments of those not seen before, in the order given."""
+        if self._closed:
+            raise InputError("this monitor is closed")
         now = time.time()
         given = [posts] if isinstance(posts, Post | Round) else posts
         batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given, 1)])
@@ -57,6 +60,7 @@ class Monitor:
         return [next(made[arrival.round.subject]) for arrival in batch.arrivals]
 
     def close(self) -> None:
+        self._closed = True
         self.ledger.dispose()
 
     def __enter__(self) -> Self:

@@ -58,7 +58,10 @@ def load_bundle(source: str | Path | None = None, device: str | None = None) -> 
     for name, expected in manifest.files.items():
         if not (folder / name).is_file() or _sha256(folder / name) != expected:
             raise InputError(f"{folder / name} is missing or changed since training: copy the bundle again")
-    model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
+    try:
+        model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{folder / MANIFEST}: {error}") from None
     identity = msgspec.json.encode([manifest.kind, manifest.config, manifest.files], order="sorted")
     return Bundle(manifest.name, digest(identity.decode()), manifest.policy, model)
 

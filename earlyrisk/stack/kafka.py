@@ -32,6 +32,7 @@ class Kafka(Server):
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{HOST}:{self.controller_port}",
             "log.dirs": "data",
+            "num.partitions": 12,  # for a topic that a producer makes
             "log.retention.ms": -1,
             "log.cleaner.dedupe.buffer.size": 2**23,
             "message.max.bytes": MAX_MESSAGE_BYTES,

@@ -44,6 +44,9 @@ class App(faust.App):
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)
 
+    def _create_directories(self) -> None:
+        """It has no tables to keep."""
+
 
 class Agent:
     def __init__(self, intake: Intake, patience: Patience) -> None:
@@ -78,7 +81,7 @@ class Agent:
         async with self._busy:
             starting.cancel()
         with suppress(TimeoutError):  # leaving the group hands the partitions over at once
-            await asyncio.wait_for(app.stop(), 10)
+            await asyncio.wait_for(app.stop(), 5)
         if self._failure:
             raise self._failure
 

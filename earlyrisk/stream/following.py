@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import closing
+from typing import Protocol
 
 import msgspec
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
+from earlyrisk.errors import InputError, OutageError
 from earlyrisk.records import Alert
 from earlyrisk.stream.outages import outages
 from earlyrisk.stream.patience import Patience
@@ -20,13 +21,18 @@ RENEW_SECONDS = 3600  # Kafka forgets an offset that nobody commits again
 _decode = msgspec.json.Decoder(Alert).decode
 
 
+class Receiver(Protocol):
+    def deliver(self, alert: Alert) -> None: ...
+
+    def confirm(self) -> None:
+        """Raise if what was delivered may not have arrived."""
+
+
 class Follower:
     """It reads the topic from its start: the part before the saved place tells which ids are repeats."""
 
-    def __init__(
-        self, topics: Topics, name: str, deliver: Callable[[Alert], None], patience: Patience
-    ) -> None:
-        self._topics, self._deliver, self._patience = topics, deliver, patience
+    def __init__(self, topics: Topics, name: str, receiver: Receiver, patience: Patience) -> None:
+        self._topics, self._receiver, self._patience = topics, receiver, patience
         self._topic = topics.names["decisions"]
         self._group = f"{self._topic}.{name}"
         self._seen: set[str] = set()
@@ -36,10 +42,19 @@ class Follower:
         while not self._patience(self._follow_topic, from_start, once):
             log.warning("the decisions topic changed: reading it from its start")
 
+    def _find(self, once: bool) -> tuple[str, dict[int, int]]:
+        """A follower makes no topic: under a wrong name it would then wait in silence."""
+        identity, ends = self._topics.extent("decisions")
+        if ends:
+            return identity, ends
+        cause = (
+            f"there is no topic {self._topic}; the streams are: {', '.join(self._topics.streams()) or 'none'}"
+        )
+        raise InputError(cause) if once else OutageError("the stream", cause)
+
     @outages()
     def _follow_topic(self, from_start: bool, once: bool) -> bool:
-        self._topics.ensure()
-        identity, ends = self._topics.extent("decisions")
+        identity, ends = self._find(once)
         settings = self._topics.settings(
             group_id=self._group, enable_auto_commit=False, auto_offset_reset="earliest"
         )
@@ -72,6 +87,7 @@ class Follower:
                             self._take(record.value, new=record.offset >= places.get(part, 0))
                             places[part] = max(places.get(part, 0), record.offset + 1)
                 finally:
+                    self._receiver.confirm()
                     if polled or time.monotonic() > saved_at + RENEW_SECONDS:
                         save()
                         saved_at = time.monotonic()
@@ -84,5 +100,5 @@ class Follower:
             log.warning("passed over a message on %s that is no alert", self._topic)
             return
         if new and alert.id not in self._seen:
-            self._deliver(alert)
+            self._receiver.deliver(alert)
         self._seen.add(alert.id)

@@ -1,5 +1,8 @@
 """Erasing a person from the ledger and the cache, and saying what remains elsewhere."""
 
+from collections.abc import Iterator
+from itertools import starmap
+
 from msgspec import Struct
 from sqlalchemy import Engine
 
@@ -29,12 +32,19 @@ def forget_everywhere(engine: Engine, subject: str, redis_url: str | None, broke
                 report.deleted["cache"] = client.delete(*[cache.key(run.uuid, subject) for run in runs])
         if brokers is None:
             report.remains.append("Kafka: any of their messages stay; --kafka shows for how long.")
-        for stream in sorted({run.stream for run in runs}) if brokers else ():
-            with Topics(brokers or "", stream) as topics:
-                report.remains += [_stays(topic, days) for topic, days in topics.retention_days().items()]
+        else:
+            report.remains += _on_kafka(brokers)
     except OutageError as error:
         raise ServiceError(f"the ledger is erased, but {error}: run the command again") from None
     return report
+
+
+def _on_kafka(brokers: str) -> Iterator[str]:
+    with Topics(brokers, "any") as topics:
+        streams = topics.streams()
+    for stream in streams:
+        with Topics(brokers, stream) as topics:
+            yield from starmap(_stays, topics.retention_days().items())
 
 
 def _stays(topic: str, days: float | None) -> str:

@@ -13,12 +13,15 @@ from prometheus_client.exposition import ThreadingWSGIServer
 from earlyrisk.engine.step import Batch
 from earlyrisk.errors import InputError
 from earlyrisk.monitor.fold import Advance
+from earlyrisk.stream.patience import Patience
 
 _SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600)
 
 
 class Health:
-    def __init__(self) -> None:
+    def __init__(self, patience: Patience) -> None:
+        self._patience = patience
+        self.checks: list[Callable[[], str | None]] = []  # each returns a problem, if it finds one
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         named: dict[str, Any] = {"namespace": "earlyrisk", "registry": registry}
@@ -47,7 +50,7 @@ class Health:
         self._missed.inc(sum(span.missed for span in batch.spans))
         return len(delays) + len(batch.rejections)
 
-    def serve(self, address: str, problems: Callable[[], list[str]]) -> None:
+    def serve(self, address: str) -> None:
         """Listen on `[host:]port` in the background. `/health` is 503 while there are problems."""
         metrics = make_wsgi_app(self._registry)
 
@@ -57,7 +60,8 @@ class Health:
             if request["PATH_INFO"] != "/health":
                 start("404 Not Found", [])
                 return []
-            found = problems()
+            found = [problem for check in self.checks if (problem := check())]
+            found += [f"waiting for {server}" for server in sorted(self._patience.outages)]
             start("503 Service Unavailable" if found else "200 OK", [("Content-Type", "application/json")])
             return [json.dumps({"healthy": not found, "problems": found}).encode()]
 

@@ -22,14 +22,14 @@ _POSTGRES_REFUSALS = ("authentication failed", "does not exist", "pg_hba.conf", 
 
 
 @contextmanager
-def outages() -> Iterator[None]:
+def outages(brokers: str = "") -> Iterator[None]:
     """Turn a failure of Kafka or the database into `OutageError`. Also a decorator."""
     try:
         yield
     except _KAFKA_REFUSALS as error:
         raise InputError(f"Kafka refuses: {error}") from None
     except errors.KafkaError as error:
-        raise OutageError("Kafka", type(error).__name__) from error
+        raise OutageError("Kafka", type(error).__name__ + (brokers and f" at {brokers}")) from error
     except DBAPIError as error:
         cause = str(error.orig).strip().partition("\n")[0]
         passing = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)

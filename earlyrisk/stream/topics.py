@@ -1,5 +1,6 @@
 """A stream's three topics: making them, and telling a topic from an earlier one of the same name."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -57,6 +58,12 @@ class Topics:
             ends = admin.list_partition_offsets(dict.fromkeys(parts, OffsetSpec.LATEST))
             return str(topic["topic_id"]), {part.partition: end.offset for part, end in ends.items()}
 
+    def streams(self) -> list[str]:
+        """Return the name of every stream on these brokers."""
+        with self._connected() as admin:
+            matches = [re.fullmatch(r"earlyrisk\.(.+)\.posts", topic) for topic in admin.list_topics()]
+        return sorted(match[1] for match in matches if match)
+
     def retention_days(self) -> dict[str, float | None]:
         """Return how long each topic that exists keeps a message; None is for ever."""
         with self._connected() as admin:
@@ -88,7 +95,7 @@ class Topics:
 
     @contextmanager
     def _connected(self) -> Iterator[KafkaAdminClient]:
-        with outages():
+        with outages(",".join(self.client["bootstrap_servers"])):
             try:
                 self._admin = self._admin or KafkaAdminClient(**self.client, **_TIMEOUTS)
                 yield self._admin

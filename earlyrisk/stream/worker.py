@@ -42,9 +42,12 @@ class Settings:
 
 def work(open_monitor: Callable[[], Monitor], settings: Settings, patience: Patience) -> None:
     """Assess the run's stream until `patience.stopping` is set."""
+    health = Health(patience)
+    if settings.health:
+        health.serve(settings.health)
     try:
         with suppress(StoppedError), patience(outages()(open_monitor)) as monitor:
-            Worker(monitor, settings, patience).serve()
+            Worker(monitor, settings, patience, health).serve()
     except (InputError, ServiceError, DBAPIError):
         raise
     except Exception as error:  # a plain traceback would end in its message, which may quote a post
@@ -54,7 +57,7 @@ def work(open_monitor: Callable[[], Monitor], settings: Settings, patience: Pati
 
 
 class Worker:
-    def __init__(self, monitor: Monitor, settings: Settings, patience: Patience) -> None:
+    def __init__(self, monitor: Monitor, settings: Settings, patience: Patience, health: Health) -> None:
         self._settings, self._patience = settings, patience
         self._ledger, self._run = monitor.ledger, monitor.run
         topics = partial(Topics, settings.kafka, self._run.stream, settings.partitions)
@@ -63,13 +66,12 @@ class Worker:
         self._intake = Intake(replace(monitor.step, cache=self._cache), self._topics, self._committed)
         self._agent = Agent(self._intake, patience)
         self._relay = Relay(self._ledger, self._run.stream_id, topics(), patience)
-        self._health = Health()
+        self._health = health
+        self._health.checks += [self._cache.check, self._stalled]
         self._health.lag.set_function(lambda: self._intake.lag)
         self._health.unpublished.set_function(self._unpublished)
 
     def serve(self) -> None:
-        if self._settings.health:
-            self._health.serve(self._settings.health, self._problems)
         self._cache.check()
         self._patience(self._topics.ensure)
         for topic, days in self._patience(self._topics.retention_days).items():
@@ -95,13 +97,10 @@ class Worker:
         if batch.rejections:
             log.warning("rejected %d messages: see %s", len(batch.rejections), self._topics.names["rejected"])
 
-    def _problems(self) -> list[str]:
-        self._cache.check()
-        problems = [f"waiting for {server}" for server in sorted(self._patience.outages)]
+    def _stalled(self) -> str | None:
         since = self._agent.busy_since
-        if since is not None and time.monotonic() - since > STALLED_SECONDS:
-            problems.append(f"one batch has run for over {STALLED_SECONDS} s")
-        return problems
+        stalled = since is not None and time.monotonic() - since > STALLED_SECONDS
+        return f"one batch has run for over {STALLED_SECONDS} s" if stalled else None
 
     def _unpublished(self) -> float:
         try:

@@ -1,5 +1,7 @@
 import hmac
 import json
+import subprocess
+import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -62,6 +64,22 @@ def test_alerts_resumes_where_it_stopped_and_drops_repeats(rig, alert, command):
     assert subjects(command("alerts", "--run", rig.name, "--once")) == []
     assert subjects(command("alerts", "--run", rig.name, "--once", "--from-start")) == ["a", "b", "c"]
     assert subjects(command("alerts", "--run", rig.name, "--once", "--name", "other")) == ["a", "b", "c"]
+
+
+def test_a_wrong_name_is_not_taken_for_a_quiet_stream(rig, alert, command):
+    follower = rig.start("alerts", "--run", rig.name).says("there is no topic")
+    alert("a")
+    until(follower.out.read_text)
+    result = command("alerts", "--run", "mistyped", "--once")
+    assert (result.code, rig.name in result.err) == (2, True)
+    assert "mistyped" not in rig.topics.streams()
+
+
+def test_alerts_that_a_pipe_s_reader_left_unread_come_again(rig, alert, command):
+    alert("a", "b", "c")
+    pipeline = f"'{sys.executable}' -m earlyrisk alerts --run {rig.name} | head -1"
+    assert json.loads(subprocess.check_output(pipeline, shell=True, timeout=60))["subject"] == "a"
+    assert subjects(command("alerts", "--run", rig.name, "--once")) == ["a", "b", "c"]
 
 
 def test_a_follower_sees_each_alert_once_when_the_topic_is_made_again(rig, alert):

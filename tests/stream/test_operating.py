@@ -49,7 +49,10 @@ def test_the_default_bundle_gives_the_same_results_through_kafka_as_with_no_serv
 
 def test_health_and_metrics_tell_how_the_worker_does(rig, servers):
     (port,) = free_ports(1)
-    worker = rig.worker("--health", port).ready()
+    servers.postgres.stop()
+    worker = rig.worker("--health", port).says("the database does not answer")
+    assert httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).status_code == 503
+    servers.up()
     rig.send([Post("a", "gloom", "1"), Post("b", "tea", "1")])
     rig.send_raw([b"?"])
     rig.settle()
@@ -83,7 +86,7 @@ def test_forget_erases_ledger_and_cache_and_survives_a_replay(rig, command):
     assert {table for table, count in report["deleted"].items() if count} == {
         *("alerts", "assessments", "excerpts", "rejections", "states", "cache")
     }
-    assert f"{rig.topics.names['posts']} stay until an operator deletes them" in report["remains"][0]
+    assert f"{rig.topics.names['posts']} stay until an operator deletes them" in str(report["remains"])
     rig.send([*posts, Post("ann", "gloom", "2")])
     assert rig.settle().items() >= {"subjects": 1, "alerts": 1, "rejected": 0}.items()
     assert [key.rpartition(b":")[2] for key in cache.keys(pattern)] == [b"bo"]

@@ -24,11 +24,11 @@ def command(
     import logging
     import os
 
+    from earlyrisk.cli.alert_receiver import AlertReceiver
     from earlyrisk.cli.logs import start_logging
-    from earlyrisk.cli.output import print_json
     from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.runs import stream_of
-    from earlyrisk.records import Alert, digest
+    from earlyrisk.records import digest
     from earlyrisk.stream.following import Follower
     from earlyrisk.stream.outages import outages
     from earlyrisk.stream.patience import Patience, StoppedError
@@ -38,14 +38,9 @@ def command(
     start_logging()
     patience = Patience().stop_on_signals()
     secret = os.environ.get("EARLYRISK_WEBHOOK_SECRET")
-    receiver = Webhook(webhook, secret) if webhook else None
-    if receiver and not secret:
+    receiver = AlertReceiver(Webhook(webhook, secret) if webhook else None, patience)
+    if webhook and not secret:
         logging.getLogger(__name__).warning("EARLYRISK_WEBHOOK_SECRET is not set, so alerts go unsigned")
-
-    def deliver(alert: Alert) -> None:
-        if receiver:
-            patience(receiver.post, alert)
-        print_json(alert)
 
     # Each webhook keeps its own place, so that a look from a terminal takes no alert away from it.
     follower = name or (f"webhook-{digest(webhook)[:12]}" if webhook else "terminal")
@@ -53,6 +48,6 @@ def command(
         if db and not stream:
             stream = stream_of(patience(outages()(open_ledger), db), run, None)
         with Topics(kafka, stream or run) as topics:
-            Follower(topics, follower, deliver, patience).follow(from_start=from_start, once=once)
+            Follower(topics, follower, receiver, patience).follow(from_start=from_start, once=once)
     except StoppedError:
         return
