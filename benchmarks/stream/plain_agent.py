@@ -19,7 +19,11 @@ cache = redis.from_url(os.environ["EARLYRISK_REDIS"])
 database = psycopg2.connect(os.environ["EARLYRISK_DB"])
 database.autocommit = True
 app = faust.App(
-    table, broker=f"kafka://{os.environ['EARLYRISK_KAFKA']}", store="memory://", web_enabled=False
+    table,
+    broker=f"kafka://{os.environ['EARLYRISK_KAFKA']}",
+    store="memory://",
+    web_enabled=False,
+    datadir=f"{bundle}-{table}",
 )
 
 
