@@ -22,7 +22,6 @@ ENCODERS = [
     ("sentence-transformers/all-MiniLM-L6-v2", 4),
     ("sentence-transformers/all-MiniLM-L12-v2", None),
     ("intfloat/e5-small-v2", None),
-    ("sentence-transformers/all-mpnet-base-v2", None),
 ]
 FIRST_POSTS = 3
 STRESS_POSTS = 600

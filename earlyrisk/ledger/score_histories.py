@@ -26,7 +26,7 @@ def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
     firsts = select(own.subject, own.content_hash).where(own.run_id == run.id, own.k == 1)
     scores = select(own.subject, own.score).where(own.run_id == run.id).order_by(own.subject, own.k)
     with reading(engine) as connection:
-        label_of, hash_of = (dict(connection.execute(query).tuples().all()) for query in (gold, firsts))
+        label_of, hash_of = (dict(connection.execute(query).all()) for query in (gold, firsts))
         rows = connection.execute(scores.execution_options(yield_per=10_000))
         for subject, group in groupby(rows, itemgetter(0)):
             history = np.fromiter(map(itemgetter(1), group), float)
