@@ -11,7 +11,8 @@ _COLUMNS = {"before": "run's policy", "tuned": "tuned", "held_out": "tuned, held
 
 def print_tuning(result: Mapping[str, Any]) -> None:
     columns = {title: result[key] for key, title in _COLUMNS.items() if result[key]}
-    print_metrics(columns)
+    if result["controls"] < result["subjects"]:
+        print_metrics(columns)
     rates = ", ".join(f"{found['false_alarm_rate']:.1%} ({title})" for title, found in columns.items())
     print(f"Of {result['controls']:,} controls, ever alerted: {rates}.")
     if not result["held_out"]:

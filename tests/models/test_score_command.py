@@ -1,3 +1,6 @@
+import os
+
+
 def test_every_row_gets_a_line_in_order(cli, tmp_path, light_bundle):
     (tmp_path / "rows.csv").write_text("text,label\nsunny day,0\n,0\nall gloom,1\nsunny day,0\n")
     result = cli("score", "rows.csv", "--model", light_bundle)
@@ -20,3 +23,12 @@ def test_a_bad_line_is_named_and_nothing_is_printed(cli, tmp_path, light_bundle)
     result = cli("score", "posts.jsonl", "--model", light_bundle)
     assert (result.code, result.out) == (2, "")
     assert "5001" in result.err.replace(",", "")
+
+
+def test_a_pipe_is_read_once(cli, light_bundle):
+    reading, writing = os.pipe()
+    os.write(writing, b"text\nsunny day\nall gloom\n")
+    os.close(writing)
+    lines = cli("score", f"/dev/fd/{reading}", "--model", light_bundle).lines
+    os.close(reading)
+    assert [line["risk"] > 0.5 for line in lines] == [False, True]

@@ -68,6 +68,16 @@ def test_it_learns_the_people_and_each_signal(trained, model):
     assert (reading.signals.severity, reading.signals.depression) == (1, None)
 
 
+def test_tune_leaves_out_the_people_and_the_background_that_were_fitted_on(cli, data, tmp_path):
+    people = data[0].removeprefix("risk=")
+    (tmp_path / "other.jsonl").write_text('{"subject": "x", "title": "the day", "text": "calm work"}\n')
+    train(load_recipe("light", ["folds=2", "draws=1"]), [data[0], "background=other.jsonl"], tmp_path / "own")
+    for path in (people, "other.jsonl"):
+        assert cli("run", path, "--model", "own", "--run", "both").code == 0
+    found = cli("tune", "--model", "own", "--json").json
+    assert (found["fitted_on"], found["subjects"]) == (33, 8)
+
+
 def test_the_bundle_holds_no_word_of_its_posts(trained):
     assert not [path.name for path in trained[0].iterdir() if b"gloom" in path.read_bytes()]
 

@@ -19,11 +19,13 @@ def command(
     from earlyrisk.progress import progress
 
     roles = parse_columns(columns)
-    total = sum(1 for _ in read_texts(path, roles))  # so that a bad row is found before any is printed
+    # A first pass finds a bad row before any is printed. A pipe can be read only once, so it is kept.
+    piped = None if path.is_file() or path.is_dir() else list(read_texts(path, roles))
+    total = sum(1 for _ in read_texts(path, roles)) if piped is None else len(piped)
     bundle = load_bundle(model, device)
     kept, unjudged = [], 0
     with progress("posts", total) as advance:
-        for lines in scored(bundle.model, read_texts(path, roles)):
+        for lines in scored(bundle.model, read_texts(path, roles) if piped is None else piped):
             unjudged += sum(not line["judged"] for line in lines)
             if as_json:
                 kept += lines

@@ -1,5 +1,6 @@
 """Reads what a screening recipe trains and tests on. No test text is left in any head's training."""
 
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Data(NamedTuple):
     tested: list[Person]
     tasks: dict[str, Task]
     tables: dict[str, Examples]  # what each signal trains on, and the background
-    fingerprints: list[int]  # of `people`
+    fingerprints: list[int]  # of `people`, and of the background's writers
     suite: Suite | None
 
 
@@ -33,9 +34,14 @@ def load_data(job: Job, settings: CorpusSettings) -> Data:
     )
     tasks = load_tasks({role: files[role] for role in SIGNALS if role in files}, settings.data)
     tables = {role: task.train.plus(task.validation) for role, task in tasks.items()}
+    fingerprints = [fingerprint(person.subject, person.rounds[0]) for person in people]
     if BACKGROUND in files:
         known = {person.subject for person in (*people, *tested)}
-        texts = [text for paths in files[BACKGROUND] for path in paths for text in _everyday(path, known)]
+        texts: list[str] = []
+        for path in chain(*files[BACKGROUND]):
+            posts, writers = _everyday(path, known)
+            texts += posts
+            fingerprints += writers
         tables[BACKGROUND] = Examples(texts, np.zeros(len(texts), np.int64)).distinct()
 
     held_out = {text_key(text) for task in tasks.values() for text in task.test.texts}
@@ -45,16 +51,19 @@ def load_data(job: Job, settings: CorpusSettings) -> Data:
         tested,
         tasks,
         {role: table.without(held_out) for role, table in tables.items()},
-        [fingerprint(person.subject, person.rounds[0]) for person in people],
+        fingerprints,
         load_examples(settings.behaviour, Suite) if settings.behaviour else None,
     )
 
 
-def _everyday(path: Path, known: set[str]) -> list[str]:
-    """Return the posts of all who are neither labelled 1 here nor part of the labelled collection."""
+def _everyday(path: Path, known: set[str]) -> tuple[list[str], list[int]]:
+    """Return the posts and fingerprints of all who are neither labelled 1 here nor among the people."""
     collection = read(path)
     left_out = known | {subject for subject, label in collection.labels.items() if label}
-    return [post.content for post in collection.posts() if post.subject not in left_out]
+    writers = [
+        rounds[0].content_hash() for subject, rounds in collection.histories() if subject not in left_out
+    ]
+    return [post.content for post in collection.posts() if post.subject not in left_out], writers
 
 
 def _without(person: Person, keys: set[str]) -> Person:
