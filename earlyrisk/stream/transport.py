@@ -72,7 +72,7 @@ class Thread(driver.AIOKafkaConsumerThread):
         asked = {part: positions.get(part.partition, 0) for part in client.assignment()}
         reached, self._reached = self._reached, {}
         for part, offset in asked.items():
-            if reached.get(part) != (epoch, offset):  # a needless seek would discard what is prefetched
+            if reached.get(part) != (epoch, offset):  # a seek discards what is prefetched
                 client.seek(part, offset)
         fetched = await client.getmany(*asked, timeout_ms=500, max_records=limit)
         records, spans, lag = [], [], 0
@@ -84,6 +84,8 @@ class Thread(driver.AIOKafkaConsumerThread):
                 missed = await _missed(client, part, offset, new[0].offset if new else end)
                 spans.append(Span(topic_id, part.partition, offset, end, missed))
                 records += new
+        if not lag:  # what is prefetched now will be just the first of what arrives during the batch
+            self._reached = {}
         return Fetch(topic_id, records, spans, lag)
 
     async def acknowledge(self, positions: Mapping[int, int]) -> None:
