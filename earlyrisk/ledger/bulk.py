@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, any_, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Table, any_, func, literal, select
 from sqlalchemy.dialects import postgresql
 
 Conflict = Literal["fail", "skip", "update"]
@@ -30,6 +30,14 @@ def among(connection: Connection, field: Column[str], values: Iterable[str]) -> 
     if connection.dialect.name == "sqlite":
         return field.in_(select(func.json_each(payload).table_valued("value").c.value))
     return field == any_(func.array(select(func.json_array_elements_text(payload)).scalar_subquery()))
+
+
+def owned(field: Column[int], owner: int) -> ColumnElement[bool]:
+    """Return `field = owner`, with the value hidden from the planner.
+
+    A run or stream that is newer than the statistics looks empty, so Postgres would scan it for each batch.
+    """
+    return field == select(literal(owner)).scalar_subquery()
 
 
 @cache

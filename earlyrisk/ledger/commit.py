@@ -47,7 +47,7 @@ def _advance_states(connection: Connection, run: Run, advances: Sequence[Advance
     states = tables.states
     read = {advance.subject: advance.read_version for advance in advances if advance.read_version}
     new = [advance.subject for advance in advances if not advance.read_version]
-    wanted = (states.c.run_id == run.id) & bulk.among(connection, states.c.subject, [*read, *new])
+    wanted = bulk.owned(states.c.run_id, run.id) & bulk.among(connection, states.c.subject, [*read, *new])
     locked = select(states.c.subject, states.c.version).where(wanted).order_by(states.c.subject)
     stored: dict[str, int] = dict(connection.execute(locked.with_for_update()).all())
     if stored != read or forgotten_among(connection, new):

@@ -17,7 +17,7 @@ CLAIM = 1000
 @contextmanager
 def claim(engine: Engine, outbox: Table, stream_id: int, topic_id: str) -> Iterator[Sequence[Any]]:
     """Yield unpublished (id, subject, message) rows that no other relay holds; mark them on a clean exit."""
-    ours = outbox.c.stream_id == stream_id
+    ours = bulk.owned(outbox.c.stream_id, stream_id)
     waiting = select(outbox.c.id, outbox.c.subject, outbox.c.message).where(ours, tables.UNPUBLISHED)
     with writing(engine) as connection:
         oldest = waiting.order_by(outbox.c.committed_at).limit(CLAIM)

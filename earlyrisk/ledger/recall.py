@@ -9,10 +9,11 @@ from earlyrisk.ledger import bulk
 from earlyrisk.ledger.tables import states
 from earlyrisk.monitor.state import State, unpack
 
-# One index lookup a pair. As a join, stale statistics can turn it into a scan of the whole run.
+# One index lookup a pair, whatever the statistics: see `bulk.owned`.
 _HASHES = """
-SELECT {0}, {1}, (SELECT content_hash FROM assessments WHERE run_id = :run AND subject = {0} AND post = {1})
-FROM {2}(:pairs)
+SELECT {0}, {1}, (
+    SELECT content_hash FROM assessments WHERE run_id = (SELECT :run) AND subject = {0} AND post = {1}
+) FROM {2}(:pairs)
 """
 _JSON = {
     "sqlite": ("json_extract(value, '$[0]')", "json_extract(value, '$[1]')", "json_each"),
@@ -23,7 +24,7 @@ _JSON = {
 def stored_states(connection: Connection, run_id: int, subjects: Collection[str]) -> dict[str, State]:
     if not subjects:
         return {}
-    wanted = (states.c.run_id == run_id) & bulk.among(connection, states.c.subject, subjects)
+    wanted = bulk.owned(states.c.run_id, run_id) & bulk.among(connection, states.c.subject, subjects)
     rows = connection.execute(select(states.c.subject, states.c.state).where(wanted)).all()
     return {subject: unpack(state) for subject, state in rows}
 
