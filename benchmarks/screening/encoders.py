@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="holds streams/cssrs and dreaddit")
     data = parser.parse_args().data
     people = load(data / "streams/cssrs/train.jsonl")
-    texts, labels = read_labelled(data / "dreaddit/dreaddit-train.csv")
+    texts, labels, _ = read_labelled(data / "dreaddit/dreaddit-train.csv")
     tasks = [
         ([person.posts[:FIRST_POSTS] for person in people], [person.label for person in people]),
         ([[text] for text in texts[:STRESS_POSTS]], labels[:STRESS_POSTS]),

@@ -18,7 +18,8 @@ def print_tuning(result: Mapping[str, Any]) -> None:
     if not result["held_out"]:
         print("There are too few subjects to check the policy on held-out ones.")
     if result["fitted_on"] is None:
-        print("This holds only if the bundle was not fitted on these subjects: --model FOLDER checks that.")
+        print("This holds only if the bundle was not fitted on these subjects, which could not be checked.")
+        print("--model FOLDER checks it for a bundle that was trained on histories.")
     elif result["fitted_on"]:
         print(f"Left out {result['fitted_on']:,} subjects that the bundle was fitted on.")
     if isinstance(budget := result["goal"], Budget):

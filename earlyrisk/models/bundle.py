@@ -28,6 +28,10 @@ class Manifest(msgspec.Struct, frozen=True):
     config: dict[str, Any]  # all else that decides a score: the encoder's revision, the cleaning's version
     files: dict[str, str]  # SHA-256 by relative path
 
+    @property
+    def hash(self) -> str:
+        return digest(msgspec.json.encode([self.kind, self.config, self.files], order="sorted").decode())
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -53,8 +57,8 @@ def seal_bundle(folder: Path, kind: str, name: str, policy: str, config: Mapping
 
 def load_bundle(source: str | Path | None = None, device: str | None = None) -> Bundle:
     """Load a folder or a shipped bundle by name. Without a device, a GPU is used where there is one."""
-    folder = _find(source or "default")
-    manifest = _read_manifest(folder)
+    folder = find_bundle(source or "default")
+    manifest = read_manifest(folder)
     for name, expected in manifest.files.items():
         if not (folder / name).is_file() or _sha256(folder / name) != expected:
             raise InputError(f"{folder / name} is missing or changed since training: copy the bundle again")
@@ -62,11 +66,10 @@ def load_bundle(source: str | Path | None = None, device: str | None = None) -> 
         model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
     except msgspec.ValidationError as error:
         raise InputError(f"{folder / MANIFEST}: {error}") from None
-    identity = msgspec.json.encode([manifest.kind, manifest.config, manifest.files], order="sorted")
-    return Bundle(manifest.name, digest(identity.decode()), manifest.policy, model)
+    return Bundle(manifest.name, manifest.hash, manifest.policy, model)
 
 
-def _find(source: str | Path) -> Path:
+def find_bundle(source: str | Path) -> Path:
     known = {path.parent.name: path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}"))}
     if isinstance(source, str) and source in known:
         return known[source]
@@ -75,7 +78,7 @@ def _find(source: str | Path) -> Path:
     return Path(source)
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     try:
         manifest = msgspec.json.decode(path.read_bytes(), type=Manifest)

@@ -10,12 +10,13 @@ from typing import Any
 import msgspec
 
 from earlyrisk.errors import InputError
-from earlyrisk.models.bundle import MANIFEST, seal_bundle
+from earlyrisk.models.bundle import MANIFEST, read_manifest, seal_bundle
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.records import digest
 from earlyrisk.training.recipe import Recipe
 from earlyrisk.training.sources import Files, Source, assign, parse_sources
 from earlyrisk.training.systems import SYSTEMS
+from earlyrisk.training.tuning.fitted import FITTED
 
 WORK = ".training"
 _STAGED = Path(WORK, "bundle")
@@ -51,7 +52,8 @@ def train_sources(
     recipe: Recipe, sources: Sequence[Source], out: Path, device: str | None = None, gold: Sequence[Path] = ()
 ) -> Mapping[str, Any]:
     choose_device(device)
-    _check_destination(out, [*gold, *(source.path for source in sources)])
+    _check_destination(out, [*gold, *(source.path for source in sources), *_local_encoder(recipe)])
+    old = _old_bundle(out)
     scratch = out / WORK / _identity(recipe, sources, gold)
     staged = out / _STAGED
     shutil.rmtree(staged, ignore_errors=True)
@@ -64,7 +66,7 @@ def train_sources(
     except InputError:
         _abandon(out, scratch)
         raise
-    _publish(staged, out)
+    _publish(staged, out, old)
     return summary or {}
 
 
@@ -77,6 +79,25 @@ def _check_destination(out: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"--out {out} holds files that are not a bundle: name a new or empty folder")
 
 
+def _local_encoder(recipe: Recipe) -> list[Path]:
+    encoder = recipe.values.get("encoder")
+    name = encoder.get("name") if isinstance(encoder, dict) else encoder
+    return [Path(name)] if isinstance(name, str) and Path(name).is_dir() else []
+
+
+def _old_bundle(out: Path) -> set[str]:
+    """Return the names in `out` that belong to a bundle. Other programs write a manifest.json too."""
+    if not (out / MANIFEST).exists():
+        return set()
+    try:
+        files = read_manifest(out).files
+    except InputError:
+        raise InputError(
+            f"--out {out} holds a {MANIFEST} that is not a bundle's: name a new or empty folder"
+        ) from None
+    return {FITTED, *(name.partition("/")[0] for name in files)}
+
+
 def _identity(recipe: Recipe, sources: Sequence[Source], gold: Sequence[Path]) -> str:
     paths = [*gold, *(source.path for source in sources)]
     files = [file for path in paths for file in [path, *sorted(path.rglob("*"))] if file.is_file()]
@@ -84,9 +105,11 @@ def _identity(recipe: Recipe, sources: Sequence[Source], gold: Sequence[Path]) -
     return digest(msgspec.json.encode(recipe, order="sorted").decode(), repr(sources), *stamps)
 
 
-def _publish(staged: Path, out: Path) -> None:
+def _publish(staged: Path, out: Path, old: set[str]) -> None:
     """Replace only what a bundle holds, the manifest last, so that no half bundle ever loads."""
     (out / MANIFEST).unlink(missing_ok=True)
+    for path in [path for path in out.iterdir() if path.name in old]:
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
     for new in sorted(staged.iterdir(), key=lambda path: path.name == MANIFEST):
         if (out / new.name).is_dir():
             shutil.rmtree(out / new.name)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
 from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.training.sources import DATA_SUFFIXES
 from earlyrisk.training.systems import SYSTEMS
 
 RECIPES = shipped.MODELS / "recipes"
@@ -84,6 +85,10 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     """Read a file on top of the one that it `extends`. Departures add up; a grid is replaced whole."""
     if path.resolve() in children:
         raise InputError(f"{path} extends itself")
+    if path.suffix.lower() in DATA_SUFFIXES:
+        raise InputError(
+            f"{path} is data, not a recipe: name the recipe first, as in train ngrams --data ..."
+        )
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

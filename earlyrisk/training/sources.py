@@ -23,7 +23,7 @@ ROLE_WORDS = {
     "stress": {"dreaddit"},
     "severity": {"ltedi", "depsign", "bengali", "levels"},
 }
-_DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl"}
+DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl"}
 
 
 class Source(NamedTuple):
@@ -114,7 +114,7 @@ def _split_files(path: Path) -> list[Path]:
     return [
         file
         for file in sorted(path.glob("*"))
-        if file.suffix.lower() in _DATA_SUFFIXES and _named_split(file) and "gold" not in file.name.lower()
+        if file.suffix.lower() in DATA_SUFFIXES and _named_split(file) and "gold" not in file.name.lower()
     ]
 
 

@@ -1,20 +1,21 @@
 """Labelled posts, cut into training, validation and test sets that share no text."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct, field
 from sklearn.model_selection import train_test_split
 
-from earlyrisk.collections.columns import check_columns
 from earlyrisk.collections.labelled import read_labelled
 from earlyrisk.errors import InputError
 from earlyrisk.training.levels import Level, number_labels
 from earlyrisk.training.sources import Files
 
 Share = Annotated[float, Meta(ge=0, le=0.45)]
+Role = Literal["risk", "depression", "stress", "severity", "source", "background"]
 
 
 class Layout(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,7 +27,11 @@ class DataSettings(Layout, frozen=True):
     validation: Share = 0.1  # of the texts, where no file is given for it
     test: Share = 0.2
     seed: Annotated[int, Meta(ge=0)] = 13
-    of: dict[str, Layout] = field(default_factory=dict)  # a role's own columns and levels
+    of: dict[Role, Layout] = field(default_factory=dict)  # a role's own columns and levels
+
+    def layout(self, role: str) -> Layout:
+        own = next((layout for name, layout in self.of.items() if name == role), Layout())
+        return Layout(self.columns | own.columns, own.levels or self.levels)
 
 
 class Examples(NamedTuple):
@@ -63,13 +68,15 @@ def text_key(text: str) -> str:
 
 def load_tasks(files: Mapping[str, Files], settings: DataSettings) -> dict[str, Task]:
     """Read each role. A test file stays whole; no text that any role holds out is in any role's training."""
-    tasks = {role: _load(paths, settings.of.get(role, settings), settings) for role, paths in files.items()}
+    tasks = {role: _load(paths, settings.layout(role), settings) for role, paths in files.items()}
     tested = {text_key(text) for task in tasks.values() for text in task.test.texts}
     held_out = tested | {text_key(text) for task in tasks.values() for text in task.validation.texts}
     for role, task in tasks.items():
         tasks[role] = task._replace(
             train=task.train.without(held_out), validation=task.validation.without(tested)
         )
+        if not tasks[role].train.texts:
+            raise InputError(f"{_named(files[role].train)}: every text is also a test or validation text")
         if absent := sorted(set(range(len(task.levels))) - set(tasks[role].train.labels)):
             raise InputError(
                 f'{_named(files[role].train)}: no text to train on has the label "{task.levels[absent[0]]}"'
@@ -94,36 +101,57 @@ def hold_out(labels: np.ndarray, count: int, seed: int, where: str) -> tuple[np.
 
 
 def _load(files: Files, layout: Layout, settings: DataSettings) -> Task:
-    columns = check_columns(settings.columns | layout.columns)
-    if "sheet" in columns:
-        raise InputError(
-            "a table of labelled posts cannot be chosen by sheet: save that sheet as its own file"
-        )
     texts: list[str] = []
     names: list[str] = []
+    writers: dict[str, str] = {}  # by text
     ends = [0]
     for paths in files:
         for path in paths:
-            table = read_labelled(path, columns.get("text"), columns.get("label"))
+            table = read_labelled(path, layout.columns)
             texts += table.texts
             names += table.labels
+            for text, subject in zip(table.texts, table.subjects, strict=True):
+                writers.setdefault(text, subject)
         ends.append(len(texts))
     where = _named(files.train)
-    levels, labels = number_labels(
-        names, layout.levels or settings.levels, _named([path for paths in files for path in paths])
-    )
+    levels, labels = number_labels(names, layout.levels, _named([path for paths in files for path in paths]))
     everything = Examples(texts, np.array(labels, dtype=np.int64))
     train, validation, test = (everything.take(range(*ends[at : at + 2])) for at in range(3))
     train = train.distinct().without({text_key(text) for text in test.texts + validation.texts})
-    total = len(train.texts)
+    total = len(_by_writer(train, writers))
     if not files.test:
-        train, test = map(
-            train.take, hold_out(train.labels, int(np.ceil(total * settings.test)), settings.seed, where)
-        )
+        train, test = _cut(train, writers, int(np.ceil(total * settings.test)), settings.seed, where)
     if not files.validation:
         count = int(np.ceil(total * settings.validation))
-        train, validation = map(train.take, hold_out(train.labels, count, settings.seed, where))
+        train, validation = _cut(train, writers, count, settings.seed, where)
     return Task(levels, train, validation, test, len(texts))
+
+
+def _by_writer(examples: Examples, writers: Mapping[str, str]) -> list[list[int]]:
+    """Return the places of each writer's texts. A text by nobody stands alone."""
+    groups: dict[str | int, list[int]] = {}
+    for place, text in enumerate(examples.texts):
+        groups.setdefault(writers[text] or place, []).append(place)
+    return list(groups.values())
+
+
+def _cut(
+    examples: Examples, writers: Mapping[str, str], count: int, seed: int, where: str
+) -> tuple[Examples, Examples]:
+    """Hold out all texts of `count` writers, or a model could pass its test by knowing who wrote."""
+    groups, labels = _by_writer(examples, writers), examples.labels.tolist()
+    sizes = Counter(labels)
+    strata = np.array([min((labels[place] for place in group), key=sizes.__getitem__) for group in groups])
+    if len(groups) < len(labels):
+        where += f", split by its {len(groups)} subjects (--columns subject=- splits by row)"
+        # A writer stands for their rarest label, which can leave a common label with one writer.
+        tally = np.bincount(strata)
+        strata[tally[strata] == 1] = tally.argmax()
+    kept, held = (
+        examples.take(place for group in part for place in groups[group])
+        for part in hold_out(strata, count, seed, where)
+    )
+    return kept, held
 
 
 def _named(paths: Sequence[Path]) -> str:

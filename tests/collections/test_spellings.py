@@ -164,10 +164,16 @@ def test_any_written_table_is_read_back_in_order(tmp_path_factory, texts, delimi
             [("Text data", "Class labels"), *((t, "mild") for t in texts)]
         )
     stripped = [text.strip() for text in texts]
-    assert read_labelled(path) == (stripped, ["mild"] * len(texts))
+    assert read_labelled(path) == (stripped, ["mild"] * len(texts), [""] * len(texts))
     assert [post.text for post in read_texts(path)] == stripped
 
 
 def test_a_training_row_needs_its_label(tmp_path):
     with pytest.raises(InputError, match="line 3: the label is missing"):
-        read_labelled(write(tmp_path / "a.csv", "said,grade\nx,1\ny,\n"), "said", "grade")
+        read_labelled(write(tmp_path / "a.csv", "said,grade\nx,1\ny,\n"), {"text": "said", "label": "grade"})
+
+
+def test_training_reads_a_title_as_scoring_does(tmp_path):
+    path = write(tmp_path / "a.csv", "title,selftext,label\nOne,two,0\nThree,,1\n")
+    assert read_labelled(path).texts == [post.content for post in read_texts(path)] == ["One\ntwo", "Three"]
+    assert read_labelled(path, {"title": "-"}).texts == ["two", ""]

@@ -1,10 +1,12 @@
 """`train` as people type it, and its bundles in the other commands."""
 
+import csv
 import json
 import shutil
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.models.bundle import load_bundle
@@ -105,6 +107,10 @@ def test_the_same_command_gives_the_same_bundle(cli, data):
         ("tfidf --data stress=three.csv", "use the role severity"),
         ("tfidf --data stress.csv depression.csv", "label different things"),
         ("tfidf --data three.csv --device gpu", "not a device"),
+        ("tfidf --data three.csv --set data.of.severty.levels=[0,1]", "severty"),
+        ("tfidf --data three.csv --gold people.gold.txt", "--gold labels people"),
+        ("--data three.csv four.csv", "name the recipe first"),
+        ("tfidf --data three.csv test=three.csv", "every text is also a test"),
         ("double-encoders --data stress.csv", "also needs --data depression=PATH"),
         ("bengali-bigru --data three.csv --set words.script=bengali", "no word"),
         ("self-harm-finetuned --data people.jsonl --set repeats=3", "takes no repeats"),
@@ -130,3 +136,68 @@ def test_an_estimator_file_cannot_bring_code(tmp_path):
     save_estimator(tmp_path, shutil.rmtree)
     with pytest.raises(InputError, match="not loaded"):
         load_estimator(tmp_path)
+
+
+def test_a_sheet_is_chosen_by_name(cli, data):
+    book = Workbook()
+    for title, name in (("June", "stress.csv"), ("July", "three.csv")):
+        sheet = book.create_sheet(title)
+        for row in csv.reader((data / name).read_text().splitlines()):
+            sheet.append(row)
+    book.save("book.xlsx")
+    command = "train", "tfidf", "--data", "book.xlsx", "--out", "model", "--json"
+    assert "--columns sheet=NAME" in cli(*command).err
+    assert cli(*command, "--columns", "sheet=July").json["severity_test_f1"] == 1
+
+
+def test_a_roles_own_levels_apply_to_a_bare_path(cli, data):
+    levels = 'data.of.severity.levels=["not depression",["moderate","severe"]]'
+    assert cli("train", "tfidf", "--data", data / "three.csv", "--out", "model", "--set", levels).code == 0
+    assert load_bundle("model").model.config.levels == {"severity": ["not depression", "moderate + severe"]}
+
+
+@pytest.mark.parametrize("recipe", ["self-harm-tfidf", "light"])
+def test_histories_and_background_take_their_own_columns(cli, data, recipe):
+    Path("own.jsonl").write_text((data / "people.jsonl").read_text().replace('"text"', '"said"'))
+    Path("daily.csv").write_text("Q1\nthe day\nwork today\n")
+    options = ["--gold", data / "people.gold.txt", "--set", "data.of.risk.columns.text=said"]
+    options += ["--set", 'data.of.background.columns={text="Q1",subject="-"}', "--set", "folds=2"]
+    more = ["background=daily.csv", "--set", "draws=1"] if recipe == "light" else []
+    assert cli("train", recipe, "--data", "own.jsonl", *more, "--out", "model", *options).code == 0
+
+
+def test_another_programs_manifest_is_not_overwritten(cli, data):
+    Path("site").mkdir()
+    Path("site/manifest.json").write_text('{"name": "mine"}')
+    assert "not a bundle" in cli("train", "tfidf", "--data", data / "three.csv", "--out", "site").err
+    assert [path.read_text() for path in Path("site").iterdir()] == ['{"name": "mine"}']
+
+
+def test_a_replaced_bundle_leaves_none_of_its_files(cli, data, trained):
+    shutil.copytree(trained("self-harm-tfidf", "people.jsonl")[0], "model")
+    Path("model/notes.txt").write_text("mine")
+    for out in ("model", "fresh"):
+        assert cli("train", "tfidf", "--data", data / "three.csv", "--out", out).code == 0
+    replaced, fresh = ({path.name for path in Path(out).iterdir()} for out in ("model", "fresh"))
+    assert replaced == fresh | {"notes.txt"}
+
+
+def test_the_encoder_is_not_replaced_by_the_bundle_that_needs_it(cli, data):
+    Path("model/encoder").mkdir(parents=True)
+    options = "--out", "model", "--encoder", "model/encoder"
+    assert "holds the input" in cli("train", "ngrams-embeddings", "--data", data / "three.csv", *options).err
+
+
+@pytest.mark.parametrize("recipe", [("tfidf", "three.csv"), ("self-harm-tfidf", "people.jsonl")])
+def test_a_post_that_is_not_judged_has_no_signals(cli, trained, recipe):
+    Path("posts.csv").write_text("text\n123\n")
+    (line,) = cli("score", "posts.csv", "--model", trained(*recipe)[0]).lines
+    assert line == {"risk": None, "depression": None, "stress": None, "severity": None, "judged": False}
+
+
+def test_tune_takes_a_bundle_that_lists_no_subjects(cli, data, trained):
+    model, other = (trained(name, "three.csv")[0] for name in ("tfidf", "majority"))
+    assert cli("run", data / "people.jsonl", "--model", model).code == 0
+    assert cli("tune", "--model", model, "--json").json["fitted_on"] is None
+    assert "not the bundle that scored" in cli("tune", "--model", other).err
+    assert "neither a folder" in cli("tune", "--model", "absent").err

@@ -94,3 +94,34 @@ def test_nobody_is_both_trained_and_tested_on(tmp_path):
     people, tested = load_people(files, [tmp_path / "answers"], 0.2, 0)
     assert [person.subject for person in people + tested] == [f"s{number}" for number in range(10)]
     assert len(people) == 6
+
+
+def test_no_writer_of_a_table_is_in_two_splits(tmp_path):
+    rows = [f"u{user},u{user} post {number},{user % 2}\n" for user in range(40) for number in range(5)]
+    (path := tmp_path / "a.csv").write_text("author,text,label\n" + "".join(rows))
+
+    def writers(**columns):
+        task = load_tasks({"risk": Files([path], [], [])}, DataSettings(columns=columns))["risk"]
+        return [{text.split()[0] for text in split.texts} for split in task[1:4]]
+
+    assert list(map(len, writers())) == [28, 4, 8]
+    assert len(set().union(*writers())) == 40
+    assert sum(map(len, writers(subject="-"))) > 40
+
+
+@pytest.mark.parametrize("author", ["", "[deleted]", "u{}"])
+def test_rows_that_share_no_writer_split_as_if_none_were_named(tmp_path, author):
+    rows = [f"{author.format(number)},Post number {number},{number % 2}\n" for number in range(50)]
+    (tmp_path / "a.csv").write_text("author,text,label\n" + "".join(rows))
+    named, bare = (
+        load_tasks({"risk": Files(paths, [], [])}, DataSettings())["risk"]
+        for paths in ([tmp_path / "a.csv"], table(tmp_path / "b.csv", range(50)))
+    )
+    assert named.test.texts == bare.test.texts
+
+
+def test_one_writer_cannot_be_split(tmp_path):
+    rows = [f"me,Post {number},{number % 2}\n" for number in range(50)]
+    (tmp_path / "a.csv").write_text("author,text,label\n" + "".join(rows))
+    with pytest.raises(InputError, match="subject=- splits by row"):
+        load_tasks({"risk": Files([tmp_path / "a.csv"], [], [])}, DataSettings())

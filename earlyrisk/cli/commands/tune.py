@@ -1,8 +1,8 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
-from earlyrisk.cli.input_options import Gold
 from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
 
 
@@ -24,7 +24,9 @@ def command(
         list[str] | None,
         Option(help="The policy whose threshold is set; repeat to try several. Default: the run's."),
     ] = None,
-    gold: Gold = None,
+    gold: Annotated[
+        Path | None, Option(help="Lines of <subject> <0|1>, over the labels in the ledger.")
+    ] = None,
     all_controls: Annotated[
         bool, Option("--all-controls", help="Count unlabelled subjects as controls.")
     ] = False,

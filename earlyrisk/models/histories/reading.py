@@ -17,6 +17,6 @@ def read_alone(model: Model, texts: Sequence[str], features: Sequence[Any]) -> l
     ]
     folded = model.fold([History(b"", [[reading]]) for reading in unscored])
     return [
-        replace(reading, signals=Signals(risk), weight=risk)
+        replace(reading, signals=Signals(risk), weight=risk) if reading.judged else reading
         for reading, (_, (risk,)) in zip(unscored, folded, strict=True)
     ]

@@ -51,7 +51,8 @@ class PostModel:
         scripts = scripts_in(text)
         judged = bool(scripts.intersection(self.config.scripts or scripts))
         if not judged:
-            classes = {signal: np.eye(len(row))[0] for signal, row in classes.items()}
+            lowest = {signal: np.eye(len(row))[0] for signal, row in classes.items()}  # its vote as a member
+            return Reading(Signals(), (0, len(text)), 0.0, judged, lowest)
         signals: dict[str, Any] = {
             signal: int(row.argmax()) if signal == "severity" else _at_least(row, 1)
             for signal, row in classes.items()

@@ -26,7 +26,8 @@ _SHOWN = ("precision", "recall", "f1", "erde_5", "erde_50", "f_latency")
 
 def train_histories(job: Job, data: DataSettings, fit: Callable[[Sequence[Person]], str]) -> dict[str, Any]:
     """`fit` seals the bundle, and returns what the card should say of its search."""
-    people, tested = load_people(job.files("risk")["risk"], job.gold, data.test, data.seed, data.columns)
+    columns = data.layout("risk").columns
+    people, tested = load_people(job.files("risk")["risk"], job.gold, data.test, data.seed, columns)
     search = fit(people)
     bundle = load_bundle(job.out, job.device)
     write_fitted(job.out, bundle.hash, (fingerprint(person.subject, person.rounds[0]) for person in people))

@@ -13,6 +13,11 @@ SIGNALS: tuple[str, ...] = get_args(Signal)
 
 def load_signals(job: Job, settings: PostSettings, source: str | None) -> tuple[dict[str, Task], Task | None]:
     """Return each signal's task, and that of the role `source`, which is trained on first."""
+    if job.gold:
+        raise InputError(
+            f"--gold labels people, and recipe {job.recipe.name} learns from a label on each post: "
+            "for histories, use a recipe such as screening or self-harm-tfidf"
+        )
     others = [source] if source else []
     if settings.signals:
         tasks = load_tasks(job.files(*settings.signals, *others), settings.data)
@@ -28,8 +33,10 @@ def load_signals(job: Job, settings: PostSettings, source: str | None) -> tuple[
 
 
 def _load_one(job: Job, settings: PostSettings) -> dict[str, Task]:
-    """The signal is the role given. Else more than two levels are severity, and a file's name may tell."""
-    given = sorted({source.role for source in job.sources if source.role})
+    """The signal is the role given, in --data or `data.of`. Else the labels or a file's name tell."""
+    given = sorted(
+        {source.role for source in job.sources if source.role} or settings.data.of.keys() & set(SIGNALS)
+    )
     if len(given) > 1 or not set(given) <= set(SIGNALS):
         raise InputError(f"--data: this recipe trains one of {', '.join(SIGNALS)}, not {' and '.join(given)}")
     named = {named_role(source.path, SIGNALS) for source in job.sources} - {None}

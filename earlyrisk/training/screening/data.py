@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlyrisk.collections import read
+from earlyrisk.collections.columns import Columns
 from earlyrisk.models.screening.heads import SIGNALS
 from earlyrisk.training.behaviour import Suite
 from earlyrisk.training.examples import load_examples
@@ -30,7 +31,7 @@ class Data(NamedTuple):
 def load_data(job: Job, settings: CorpusSettings) -> Data:
     files = job.files("risk", optional=(*SIGNALS, BACKGROUND))
     people, tested = load_people(
-        files["risk"], job.gold, settings.data.test, settings.data.seed, settings.data.columns
+        files["risk"], job.gold, settings.data.test, settings.data.seed, settings.data.layout("risk").columns
     )
     tasks = load_tasks({role: files[role] for role in SIGNALS if role in files}, settings.data)
     tables = {role: task.train.plus(task.validation) for role, task in tasks.items()}
@@ -39,7 +40,7 @@ def load_data(job: Job, settings: CorpusSettings) -> Data:
         known = {person.subject for person in (*people, *tested)}
         texts: list[str] = []
         for path in chain(*files[BACKGROUND]):
-            posts, writers = _everyday(path, known)
+            posts, writers = _everyday(path, known, settings.data.layout(BACKGROUND).columns)
             texts += posts
             fingerprints += writers
         tables[BACKGROUND] = Examples(texts, np.zeros(len(texts), np.int64)).distinct()
@@ -56,9 +57,9 @@ def load_data(job: Job, settings: CorpusSettings) -> Data:
     )
 
 
-def _everyday(path: Path, known: set[str]) -> tuple[list[str], list[int]]:
+def _everyday(path: Path, known: set[str], columns: Columns) -> tuple[list[str], list[int]]:
     """Return the posts and fingerprints of all who are neither labelled 1 here nor among the people."""
-    collection = read(path)
+    collection = read(path, columns=columns)
     left_out = known | {subject for subject, label in collection.labels.items() if label}
     writers = [
         rounds[0].content_hash() for subject, rounds in collection.histories() if subject not in left_out

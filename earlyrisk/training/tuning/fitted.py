@@ -7,6 +7,7 @@ import msgspec
 
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
+from earlyrisk.models.bundle import find_bundle, read_manifest
 from earlyrisk.records import Post, Round
 
 FITTED = "fitted.json"
@@ -29,6 +30,10 @@ def write_fitted(folder: Path, bundle: str, fingerprints: Iterable[int]) -> None
 def read_fitted(bundle: str, model: str | None) -> set[int] | None:
     """Return the fingerprints from the folder `model` or a shipped bundle, or None if none has them."""
     named = None if model is None or (shipped.MODELS / model) in shipped.MODELS.iterdir() else Path(model)
+    if named and not (named / FITTED).exists():
+        if read_manifest(find_bundle(named)).hash == bundle:
+            return None
+        raise InputError(f"--model {model} is not the bundle that scored this run")
     for path in [named / FITTED] if named else shipped.MODELS.glob(f"*/{FITTED}"):
         try:
             fitted = msgspec.json.decode(path.read_bytes(), type=Fitted)
