@@ -29,7 +29,9 @@ def write_fitted(folder: Path, bundle: str, fingerprints: Iterable[int]) -> None
 
 def read_fitted(bundle: str, model: str | None) -> set[int] | None:
     """Return the fingerprints from the folder `model` or a shipped bundle, or None if none has them."""
-    named = None if model is None or (shipped.MODELS / model) in shipped.MODELS.iterdir() else Path(model)
+    named = None if model is None else Path(model)
+    if named and (shipped.MODELS / named) in shipped.MODELS.iterdir():
+        named = shipped.MODELS / named
     if named and not (named / FITTED).exists():
         if read_manifest(find_bundle(named)).hash == bundle:
             return None

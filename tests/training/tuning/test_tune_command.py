@@ -48,6 +48,7 @@ def test_subjects_that_the_bundle_was_fitted_on_are_left_out(tune, tmp_path):
     assert tune("--json").json["fitted_on"] is None
     write_fitted(tmp_path, "another", [])
     assert "not the bundle that scored this run" in tune("--model", tmp_path).err
+    assert "not the bundle that scored this run" in tune("--model", "light").err
 
 
 @pytest.mark.parametrize(
