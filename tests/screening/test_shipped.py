@@ -1,5 +1,9 @@
 """The shipped bundles on invented posts. The default one downloads its encoder."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 from earlyrisk import shipped
@@ -73,3 +77,12 @@ def test_the_light_bundle_tells_a_plain_statement_from_harmless_posts():
 def test_the_shipped_bundles_are_small_and_know_whom_they_were_fitted_on(default):
     assert sum(path.stat().st_size for path in shipped.MODELS.rglob("*") if path.is_file()) < 25e6
     assert all(read_fitted(bundle.hash, None) for bundle in (default, load_bundle("light")))
+
+
+def test_scores_do_not_follow_the_number_of_threads(monkeypatch):
+    command = [sys.executable, "-m", "earlyrisk", "score", shipped.MODELS.parent / "docs/demo/posts.jsonl"]
+    risks = []
+    for threads in ("1", "2"):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        risks.append([json.loads(line)["risk"] for line in subprocess.check_output(command).splitlines()])
+    assert risks[0] == pytest.approx(risks[1], abs=1e-6)

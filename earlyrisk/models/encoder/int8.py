@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from earlyrisk.models.encoder.graph import CONTRIB, Graph
-from earlyrisk.models.encoder.rounding import round_weights
+from earlyrisk.models.encoder.rounding import round_weights, steady_product
 from earlyrisk.models.encoder.weights import Affine
 
 # Invented text, which shows where an encoder's activations are large. It sets no limit: nothing is clipped.
@@ -47,7 +47,7 @@ class Int8:
         for weight, bias in affines:
             ideal = np.multiply(weight.T, inverse[:, None], order="C")
             rounded, steps = round_weights(ideal)
-            drift = mean @ ideal - mean @ rounded * steps  # what rounding takes from the average token
+            drift = steady_product(mean, ideal - rounded * steps)  # what rounding takes from a mean token
             rest = graph.add("MatMul", kept_and_one, np.vstack([weight.T[outliers], bias + drift]))
             bulk = graph.add("MatMulIntegerToFloat", rows, rounded, scales, steps, zero, domain=CONTRIB)
             outputs.append(graph.add("Add", bulk, rest))

@@ -16,3 +16,11 @@ def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     largest = np.maximum(np.abs(weight).max(0), np.abs(pairs).max(0))
     steps = np.maximum(largest, 1e-12) / LIMIT  # rounding adds at most 1 to a pair
     return np.rint(weight / steps).astype(np.int8), steps
+
+
+def steady_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return a float32 matrix product whose bits do not follow the number of threads.
+
+    A last bit in a weight tips later roundings to int8, and so moves a score as far as int8 itself does.
+    """
+    return (left.astype(np.float64) @ right).astype(np.float32)

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.encoder import Embedded, EncoderSpec, load_encoder
+from earlyrisk.models.encoder.rounding import steady_product
 from earlyrisk.models.screening.heads import SIGNALS, post_logits, segment_logits
 from earlyrisk.models.screening.history import HistoryRule
 from earlyrisk.models.screening.language import can_judge
@@ -106,4 +107,7 @@ def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Screeni
 def encoder_deltas(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Multiply out the low-rank factors of each matrix that was fine-tuned."""
     changed = [name.split("/")[1] for name in weights if name.endswith("/up")]
-    return {name: weights[f"encoder/{name}/up"] @ weights[f"encoder/{name}/down"] for name in changed}
+    return {
+        name: steady_product(weights[f"encoder/{name}/up"], weights[f"encoder/{name}/down"])
+        for name in changed
+    }
