@@ -1,4 +1,4 @@
-# Put POSTGRES_PASSWORD, REDIS_PASSWORD and Grafana's passwords in .env first: see docs/stream.md.
+# Put POSTGRES_PASSWORD, REDIS_PASSWORD and Grafana's passwords in .env first: see docs/operating.md.
 name: earlyrisk
 
 include:

@@ -10,4 +10,5 @@ def import_extra(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
-        raise InputError(f'this model needs {error.name}: pip install "earlyrisk[published]"') from None
+        remedy = 'in the checkout, run pip install ".[published]"'
+        raise InputError(f"this model needs {error.name}: {remedy}") from None

@@ -16,4 +16,4 @@ need chromedriver chromium-driver
 command -v apt-get >/dev/null || { echo "Install these first:$missing" >&2; exit 1; }
 [ "$(id -u)" = 0 ] && as_root="" || as_root=sudo
 $as_root apt-get update -qq
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing >/dev/null
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq $missing >/dev/null

@@ -17,7 +17,7 @@ from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)
 
-BATCH_SECONDS = 0.5
+BATCH_SECONDS = 2  # reached only under a backlog, where the encoder gains from large batches
 SMALLEST, LARGEST = 32, 4096  # messages in a batch
 
 

@@ -6,7 +6,10 @@ from earlyrisk.cli.options import DEFAULT_DB, Db
 
 
 def command(
-    password: Annotated[str, Option(envvar="EARLYRISK_READER_PASSWORD", prompt=True, hide_input=True)],
+    password: Annotated[
+        str,
+        Option(envvar="EARLYRISK_READER_PASSWORD", prompt=True, hide_input=True, help="The role's password."),
+    ],
     role: Annotated[str, Argument(help="The role's name.")] = "earlyrisk_reader",
     db: Db = DEFAULT_DB,
 ) -> None:

@@ -25,7 +25,7 @@ def command(
         Option(metavar="[ROLE=]PATH...", help="Such as posts.csv, test=held-out.csv or stress=dreaddit/."),
     ],
     out: Annotated[Path, Option(help="The bundle's folder. Repeat the command to resume after a kill.")],
-    more_data: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more_data: Annotated[list[str] | None, Argument(metavar="PATH...", help="The rest of --data.")] = None,
     encoder: Annotated[str | None, Option(help="A hub name or a folder, in place of the recipe's.")] = None,
     gold: Annotated[list[Path] | None, Option(help="Labels of a collection; repeat for several.")] = None,
     columns: Columns = None,
