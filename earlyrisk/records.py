@@ -14,6 +14,7 @@ MAX_ROUND_BYTES = 4 * 2**20
 MAX_MESSAGE_BYTES = 8 * MAX_ROUND_BYTES  # JSON can spell one byte with six
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Count = Annotated[int, Meta(ge=1)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

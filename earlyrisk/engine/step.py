@@ -40,10 +40,18 @@ class Batch:
     topic_id: str = ""
 
     def reject(self, arrival: Arrival, reason: str) -> None:
-        round, place = arrival.round, (arrival.partition, arrival.offset)
-        content = (round.subject, round.id, arrival.content_hash)
-        identity = digest(self.topic_id, *map(str, place if self.topic_id else content))
-        self.rejections.append(Rejection(identity, reason, round.subject, *place))
+        round = arrival.round
+        if self.topic_id:
+            self.reject_message(arrival.partition, arrival.offset, reason, round.subject)
+        else:
+            identity = digest("", round.subject, round.id, str(arrival.content_hash))
+            self.rejections.append(Rejection(identity, reason, round.subject))
+
+    def reject_message(
+        self, partition: int | None, offset: int | None, reason: str, subject: str | None = None
+    ) -> None:
+        identity = digest(self.topic_id, str(partition), str(offset))
+        self.rejections.append(Rejection(identity, reason, subject, partition, offset))
 
 
 @dataclass(frozen=True)

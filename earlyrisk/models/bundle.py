@@ -47,7 +47,7 @@ def seal_bundle(folder: Path, kind: str, name: str, policy: str, config: Mapping
     """Write the manifest of the files now in `folder`. Cards and hidden files are not part of the model."""
     paths = sorted(path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file())
     files = {
-        path.as_posix(): _sha256(folder / path)
+        path.as_posix(): file_sha256(folder / path)
         for path in paths
         if path.name != CARD and path != Path(MANIFEST) and not path.parts[0].startswith(".")
     }
@@ -60,7 +60,7 @@ def load_bundle(source: str | Path | None = None, device: str | None = None) -> 
     folder = find_bundle(source or "default")
     manifest = read_manifest(folder)
     for name, expected in manifest.files.items():
-        if not (folder / name).is_file() or _sha256(folder / name) != expected:
+        if not (folder / name).is_file() or file_sha256(folder / name) != expected:
             raise InputError(f"{folder / name} is missing or changed since training: copy the bundle again")
     try:
         model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
@@ -89,6 +89,6 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def _sha256(path: Path) -> str:
+def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

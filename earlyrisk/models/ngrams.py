@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from earlyrisk.errors import InputError
-
-Count = Annotated[int, Meta(ge=1)]
+from earlyrisk.records import Count
 
 
 class NgramSettings(Struct, frozen=True, forbid_unknown_fields=True):

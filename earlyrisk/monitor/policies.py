@@ -1,15 +1,12 @@
 """Stopping rules: each turns a subject's scores into at most one alert."""
 
 from collections.abc import Iterable
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from earlyrisk.errors import InputError
-from earlyrisk.records import Probability
-
-Count = Annotated[int, Meta(ge=1)]
+from earlyrisk.records import Count, Probability
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):

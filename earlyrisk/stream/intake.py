@@ -10,7 +10,6 @@ from earlyrisk.engine.step import Batch, Step
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.offsets import Span, next_offsets
 from earlyrisk.monitor.fold import Advance, Arrival
-from earlyrisk.records import Rejection, digest
 from earlyrisk.stream import messages
 from earlyrisk.stream.outages import outages
 from earlyrisk.stream.topics import Topics
@@ -82,8 +81,7 @@ def _decode(fetch: Fetch) -> Batch:
         try:
             round = messages.decode(record.value, f"{fetch.topic_id}:{partition}:{offset}")
         except InputError as error:
-            identity = digest(fetch.topic_id, str(partition), str(offset))
-            batch.rejections.append(Rejection(identity, str(error), None, partition, offset))
+            batch.reject_message(partition, offset, str(error))
         else:
             received = min(now, record.timestamp / 1000) if record.timestamp_type == 1 else now
             batch.arrivals.append(Arrival(round, received, partition, offset))

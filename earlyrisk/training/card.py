@@ -10,6 +10,7 @@ from earlyrisk.models.bundle import CARD
 from earlyrisk.training.job import Job
 
 FIGURES = "metrics.json"
+DECISION_MEASURES = ("precision", "recall", "f1", "erde_5", "erde_50", "f_latency")
 
 _ESCAPES = str.maketrans({char: f"\\{char}" for char in "\\|<>[]`*"} | {"\n": " ", "\r": " "})
 

@@ -1,7 +1,7 @@
 """The scikit-learn estimators that a recipe can name."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from earlyrisk.errors import InputError
-from earlyrisk.models.ngrams import NgramSettings
+from earlyrisk.models.ngrams import Ngrams, NgramSettings
+from earlyrisk.models.words import Wording
 
 ESTIMATORS = {
     "majority": partial(DummyClassifier, strategy="most_frequent"),
@@ -26,10 +27,6 @@ ESTIMATORS = {
     "extra-trees": ExtraTreesClassifier,
     "knn": KNeighborsClassifier,
 }
-
-# The cheap system that every card shows beside its own.
-BASELINE = {"kind": "logistic", "class_weight": "balanced"}
-BASELINE_NGRAMS = NgramSettings(sizes=(1, 2), weighting="sublinear")
 
 
 def fit_estimator(settings: Mapping[str, Any], features: Any, labels: np.ndarray, seed: int) -> Any:
@@ -51,3 +48,12 @@ def fit_estimator(settings: Mapping[str, Any], features: Any, labels: np.ndarray
             return estimator.set_params(**arguments).fit(features, labels)
     except ValueError as error:
         raise InputError(f"estimator {kind}: {error}") from None
+
+
+def fit_baseline(texts: Sequence[str], labels: np.ndarray) -> tuple[Wording, Ngrams, Any]:
+    """Fit the cheap system that every card shows beside its own."""
+    words = Wording()
+    documents = words.documents(texts)
+    ngrams = Ngrams.fit(NgramSettings(sizes=(1, 2), weighting="sublinear"), documents)
+    settings = {"kind": "logistic", "class_weight": "balanced"}
+    return words, ngrams, fit_estimator(settings, ngrams.transform(documents), labels, seed=0)

@@ -1,9 +1,5 @@
 """Frozen embeddings of training texts, through the cache on disk."""
 
-from pathlib import Path
-
-from msgspec.structs import replace
-
 from earlyrisk.models.embedding import Embed, per_text
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
 from earlyrisk.text.clean import clean
@@ -12,7 +8,5 @@ from earlyrisk.training.embedding_cache import embed_cached
 
 def training_embedder(spec: EncoderSpec, device: str | None) -> tuple[EncoderSpec, Embed]:
     """Return the spec as a manifest should hold it, and the function that embeds."""
-    if Path(spec.name).is_dir():
-        spec = replace(spec, name=str(Path(spec.name).resolve()))  # the bundle may be run from anywhere
     encoder = load_encoder(spec, device)
     return encoder.spec, lambda texts: per_text(embed_cached(encoder, [clean(text) for text in texts]))

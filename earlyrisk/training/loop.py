@@ -12,9 +12,9 @@ from msgspec import Meta, Struct
 
 from earlyrisk.errors import InputError
 from earlyrisk.progress import progress
+from earlyrisk.records import Count
 
 Batch = TypeVar("Batch")
-Count = Annotated[int, Meta(ge=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 

@@ -29,7 +29,7 @@ def command(
     from earlyrisk.collections import read
     from earlyrisk.engine.batching import feed_all
     from earlyrisk.engine.monitor import Monitor
-    from earlyrisk.ledger.counts import run_counts
+    from earlyrisk.ledger.counts import unassessed
     from earlyrisk.ledger.results import run_alerts, run_summary
     from earlyrisk.ledger.runs import store_labels
     from earlyrisk.models.bundle import load_bundle
@@ -47,7 +47,9 @@ def command(
         store_labels(monitor.ledger, monitor.run.stream, collection.labels)
         with progress("posts", collection.post_count) as advance:
             feed_all(monitor, collection.rounds(), advance)
-        summary = run_summary(monitor.ledger, monitor.run) | run_counts(monitor.ledger, monitor.run)
+        summary = run_summary(monitor.ledger, monitor.run)
+        with monitor.ledger.connect() as connection:
+            summary |= unassessed(connection, monitor.run)
         del summary["created_at"]  # the same input gives the same output
         if as_json:
             print_json(summary)

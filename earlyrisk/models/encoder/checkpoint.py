@@ -1,6 +1,5 @@
 """Finds and reads an encoder's files. A cached encoder needs no request, and no import of transformers."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.models.bundle import file_sha256
 from earlyrisk.models.encoder.spec import EncoderSpec
 from earlyrisk.records import digest
 
@@ -98,8 +98,7 @@ def _digest_files(folder: Path) -> str:
     hashes = []
     for name in (CONFIG, *WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS):
         if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                hashes += [name, hashlib.file_digest(file, "sha256").hexdigest()]
+            hashes += [name, file_sha256(folder / name)]
     return digest(*hashes)
 
 

@@ -25,5 +25,5 @@ class Averaged:
 
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Segmented:
-    check_cleaning(folder, config)
+    check_cleaning(folder, config["cleaning"])
     return Segmented(Averaged(load_classifier(folder, config["classifier"], device)), config["segment_words"])

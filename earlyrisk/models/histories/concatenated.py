@@ -50,7 +50,7 @@ class Concatenated:
 
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Segmented:
-    check_cleaning(folder, config)
+    check_cleaning(folder, config["cleaning"])
     parsed = msgspec.convert(config, Config)
     columns = load_file(folder / COLUMNS)
     embed = embedder(parsed.encoder, device)

@@ -72,6 +72,6 @@ def _used(total: np.ndarray) -> np.ndarray:
 
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Counted:
-    check_cleaning(folder, config)
+    check_cleaning(folder, config["cleaning"])
     ngrams = msgspec.json.decode((folder / TERMS).read_bytes(), type=Ngrams)
     return Counted(msgspec.convert(config["words"], Wording), ngrams, load_estimator(folder))

@@ -9,8 +9,7 @@ from torch import nn
 from torch.nn.functional import max_pool1d
 
 from earlyrisk.models.networks.layers import Bidirectional, SelfAttention, max_pool
-
-Count = Annotated[int, Meta(ge=1)]
+from earlyrisk.records import Count
 
 
 class WordDesign(Struct, frozen=True, forbid_unknown_fields=True):

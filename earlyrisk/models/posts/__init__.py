@@ -66,6 +66,6 @@ def _at_least(classes: np.ndarray, level: int) -> float:
 
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> PostModel:
-    check_cleaning(folder, config)
+    check_cleaning(folder, config["cleaning"])
     parsed = msgspec.convert(config, Config)
     return PostModel(load_classifier(folder, parsed.classifier, device), parsed)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from safetensors.numpy import load_file
 
-from earlyrisk.errors import InputError
+from earlyrisk.models.cleaning import check_cleaning
 from earlyrisk.models.encoder import Embedded, EncoderSpec, load_encoder
 from earlyrisk.models.encoder.rounding import steady_product
 from earlyrisk.models.screening.heads import SIGNALS, post_logits, segment_logits
@@ -97,8 +97,7 @@ class Screening:
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Screening:
     parsed = msgspec.convert(config, Config)
-    if parsed.cleaning != (CLEANING, PLAIN):
-        raise InputError(f"{folder} was trained on text that another earlyrisk cleaned: train it again")
+    check_cleaning(folder, parsed.cleaning, (CLEANING, PLAIN))
     weights = {name: array.astype(np.float32) for name, array in load_file(folder / WEIGHTS).items()}
     heads = {name: array for name, array in weights.items() if not name.startswith("encoder/")}
     return Screening(load_encoder(parsed.encoder, device, encoder_deltas(weights)), heads, parsed)

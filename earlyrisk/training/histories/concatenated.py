@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 from safetensors.numpy import save_file
 from scipy import sparse
 from sklearn.feature_selection import f_classif
@@ -14,6 +13,7 @@ from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.estimator import save_estimator
 from earlyrisk.models.histories.concatenated import COLUMNS, Config
 from earlyrisk.models.histories.packing import segments
+from earlyrisk.records import Count
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.training.estimators import fit_estimator
 from earlyrisk.training.frozen import training_embedder
@@ -21,8 +21,6 @@ from earlyrisk.training.histories.results import train_histories
 from earlyrisk.training.histories.search import SearchSettings, choose_estimator
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import Person, labels_of
-
-Count = Annotated[int, Meta(ge=1)]
 
 
 class Settings(SearchSettings, frozen=True, kw_only=True):

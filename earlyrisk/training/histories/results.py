@@ -8,20 +8,16 @@ from earlyrisk.metrics.intervals import intervals
 from earlyrisk.metrics.names import HEADINGS
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.histories.counted import Counted
-from earlyrisk.models.ngrams import Ngrams
-from earlyrisk.models.words import Wording
 from earlyrisk.monitor.model import Model
 from earlyrisk.monitor.policies import Policy, Threshold, parse_policy
 from earlyrisk.progress import progress
 from earlyrisk.training import card
-from earlyrisk.training.estimators import BASELINE, BASELINE_NGRAMS, fit_estimator
+from earlyrisk.training.estimators import fit_baseline
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import Person, labels_of, load_people
 from earlyrisk.training.replay import fold_all, read_people
 from earlyrisk.training.splits import DataSettings
 from earlyrisk.training.tuning.fitted import fingerprint, write_fitted
-
-_SHOWN = ("precision", "recall", "f1", "erde_5", "erde_50", "f_latency")
 
 
 def train_histories(job: Job, data: DataSettings, fit: Callable[[Sequence[Person]], str]) -> dict[str, Any]:
@@ -38,7 +34,7 @@ def train_histories(job: Job, data: DataSettings, fit: Callable[[Sequence[Person
     sections = {"Data": card.table(["Split", "Subjects", "Positive", "Posts"], rows), "Search": search}
     figures = _measure(job, bundle.model, people, tested) if tested else {}
     card.write_card(job, sections | {"Test": _section(job, figures) if figures else ""}, figures)
-    return {key: figures["This bundle"]["measures"][key] for key in _SHOWN if figures}
+    return {key: figures["This bundle"]["measures"][key] for key in card.DECISION_MEASURES if figures}
 
 
 def _first_alerts(model: Model, policy: Policy, people: Sequence[Person]) -> dict[str, int | None]:
@@ -53,11 +49,7 @@ def _first_alerts(model: Model, policy: Policy, people: Sequence[Person]) -> dic
 
 def _measure(job: Job, model: Model, people: Sequence[Person], tested: Sequence[Person]) -> dict[str, Any]:
     gold = {person.subject: person.label for person in tested}
-    documents = Wording().documents(["\n".join(person.posts) for person in people])
-    ngrams = Ngrams.fit(BASELINE_NGRAMS, documents)
-    cheap = Counted(
-        Wording(), ngrams, fit_estimator(BASELINE, ngrams.transform(documents), labels_of(people), 0)
-    )
+    cheap = Counted(*fit_baseline(["\n".join(person.posts) for person in people], labels_of(people)))
     systems = {
         "This bundle": _first_alerts(model, parse_policy(job.recipe.policy), tested),
         "TF-IDF baseline": _first_alerts(cheap, Threshold(), tested),
@@ -73,13 +65,19 @@ def _measure(job: Job, model: Model, people: Sequence[Person], tested: Sequence[
 
 def _section(job: Job, figures: Mapping[str, Any]) -> str:
     rows = [
-        [name, *(card.with_interval(found["measures"][key], found["intervals"].get(key)) for key in _SHOWN)]
+        [
+            name,
+            *(
+                card.with_interval(found["measures"][key], found["intervals"].get(key))
+                for key in card.DECISION_MEASURES
+            ),
+        ]
         for name, found in figures.items()
     ]
     own = figures["This bundle"]["measures"]
     parts = [
         f"The bundle alerts by the policy `{job.recipe.policy}`, and the baseline at 0.5.",
-        card.table(["System (95% interval)", *(HEADINGS[key] for key in _SHOWN)], rows),
+        card.table(["System (95% interval)", *(HEADINGS[key] for key in card.DECISION_MEASURES)], rows),
         card.confusion_table(["control", "at risk"], [[own["tn"], own["fp"]], [own["fn"], own["tp"]]]),
     ]
     return "\n\n".join(parts)

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from earlyrisk.errors import InputError
 from earlyrisk.extras import import_extra
 from earlyrisk.models.spelling import Lexicon
 from earlyrisk.models.words import normal
-
-Count = Annotated[int, Meta(ge=1)]
+from earlyrisk.records import Count
 
 _SPREAD = 0.3
 

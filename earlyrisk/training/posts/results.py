@@ -7,13 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from earlyrisk.metrics.classification import Report, classification_report
-from earlyrisk.models.ngrams import Ngrams
 from earlyrisk.models.posts.classical import Classical, Features
 from earlyrisk.models.posts.classifiers import Classifier
 from earlyrisk.models.spelling import Lexicon
-from earlyrisk.models.words import Wording
 from earlyrisk.training import card
-from earlyrisk.training.estimators import BASELINE, BASELINE_NGRAMS, fit_estimator
+from earlyrisk.training.estimators import fit_baseline
 from earlyrisk.training.grid import describe
 from earlyrisk.training.job import Job
 from earlyrisk.training.splits import Examples, Task
@@ -40,11 +38,8 @@ def assess(classifier: Classifier, signal: str, examples: Examples) -> Report:
 
 def baseline(signal: str, task: Task) -> Report:
     """Score TF-IDF and logistic regression, fitted on all texts but the test's."""
-    known = task.train.plus(task.validation)
-    documents = Wording().documents(known.texts)
-    ngrams = Ngrams.fit(BASELINE_NGRAMS, documents)
-    estimator = fit_estimator(BASELINE, ngrams.transform(documents), known.labels, seed=0)
-    return assess(Classical(signal, Features(Wording(), Lexicon([]), [ngrams]), estimator), signal, task.test)
+    words, ngrams, estimator = fit_baseline(*task.train.plus(task.validation))
+    return assess(Classical(signal, Features(words, Lexicon([]), [ngrams]), estimator), signal, task.test)
 
 
 def write_results(job: Job, tasks: Mapping[str, Task], alert_from: int, figures: Figures) -> dict[str, Any]:

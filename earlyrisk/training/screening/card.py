@@ -11,7 +11,7 @@ from earlyrisk.metrics.names import HEADINGS
 from earlyrisk.models.bundle import Bundle
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.training.behaviour import HARMLESS_POSTS, Behaviour, run_suite
-from earlyrisk.training.card import bullets, cell, table, with_interval, write_card
+from earlyrisk.training.card import DECISION_MEASURES, bullets, cell, table, with_interval, write_card
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import labels_of
 from earlyrisk.training.replay import fold_all, read_people
@@ -20,7 +20,6 @@ from earlyrisk.training.screening.figures import Decisions, SignalFigures, decis
 from earlyrisk.training.screening.settings import CorpusSettings
 from earlyrisk.training.tuning.fitted import write_fitted
 
-_SHOWN = ("precision", "recall", "f1", "erde_5", "erde_50", "f_latency")
 _VALIDATED, _TESTED = "Training people, out of fold", "Test people"
 
 
@@ -60,7 +59,7 @@ def report(
     return {
         "policy": bundle.policy,
         "measured_on": on.lower(),
-        **{key: last.measures[key] for key in _SHOWN},
+        **{key: last.measures[key] for key in DECISION_MEASURES},
         **{f"{signal}_f1": found.report.measures["f1"] for signal, found in posts.items()},
     }
 
@@ -80,16 +79,17 @@ def _data(data: Data) -> str:
 
 def _alerts(people: Mapping[str, Decisions], data: Data) -> str:
     rows = [
-        [name, *(with_interval(found.measures[key], found.intervals.get(key)) for key in _SHOWN)]
+        [name, *(with_interval(found.measures[key], found.intervals.get(key)) for key in DECISION_MEASURES)]
         for name, found in people.items()
     ]
     gold = {person.subject: person.label for person in (data.tested if _TESTED in people else data.people)}
     rows += [
-        [f"The same: {name}", *(found[key] for key in _SHOWN)] for name, found in baselines(gold).items()
+        [f"The same: {name}", *(found[key] for key in DECISION_MEASURES)]
+        for name, found in baselines(gold).items()
     ]
     errors = "; ".join(f"{found.calibration_error:.3f} ({name.lower()})" for name, found in people.items())
     return (
-        f"{table(['95% intervals', *(HEADINGS[key] for key in _SHOWN)], rows)}\n\n"
+        f"{table(['95% intervals', *(HEADINGS[key] for key in DECISION_MEASURES)], rows)}\n\n"
         "The threshold was chosen on the first row's scores, which flatters that row a little. "
         f"Calibration error (ten bins) of the first post's `risk` against its writer's label: {errors}."
     )

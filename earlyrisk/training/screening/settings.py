@@ -5,7 +5,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from earlyrisk.models.encoder import EncoderSpec
-from earlyrisk.training.loop import Count, Schedule, Share
+from earlyrisk.records import Count
+from earlyrisk.training.loop import Schedule, Share
 from earlyrisk.training.splits import DataSettings
 from earlyrisk.training.tuning.measures import Measure
 
