@@ -19,9 +19,8 @@ from sqlalchemy import Engine, text
 
 from earlyrisk import shipped
 from earlyrisk.ledger.database import open_ledger
+from earlyrisk.ledger.queries import VIEWS, find_subjects, reading, stories
 from earlyrisk.ledger.runs import Run, list_runs, start_run
-from earlyrisk.ledger.subjects import find_subjects, stories
-from earlyrisk.ledger.views import VIEWS, reading
 from earlyrisk.web.overview import overview
 from earlyrisk.web.report import write_report
 

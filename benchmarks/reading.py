@@ -16,7 +16,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from earlyrisk.collections import read
-from earlyrisk.collections.unpacking import zstd
+from earlyrisk.collections.files.archives import zstd
 
 POSTS_EACH = 600
 

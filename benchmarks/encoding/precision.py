@@ -15,8 +15,7 @@ import msgspec
 import numpy as np
 
 from earlyrisk import collections, shipped
-from earlyrisk.engine.batching import batches
-from earlyrisk.engine.monitor import Monitor
+from earlyrisk.engine.monitor import Monitor, batches
 from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.models.bundle import MANIFEST
 from earlyrisk.records import Assessment, Round

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from earlyrisk import collections
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.encoder import Encoder, EncoderSpec
-from earlyrisk.models.screening.plain import plain
 from earlyrisk.records import Post
+from earlyrisk.text.normalise import plain
 
 WINDOW = 128  # as in the default bundle
 

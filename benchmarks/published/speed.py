@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from earlyrisk import Monitor, Post
-from earlyrisk.collections.texts import read_texts
+from earlyrisk.collections.reading import read_texts
 from earlyrisk.models.bundle import Bundle, load_bundle
 
 SUBJECTS = 10

@@ -13,9 +13,9 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.screening.people import load
-from earlyrisk.collections.labelled import read_labelled
+from earlyrisk.collections.labels.labelled_posts import read_labelled
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
-from earlyrisk.models.screening.plain import plain
+from earlyrisk.text.normalise import plain
 
 ENCODERS = [
     ("sentence-transformers/all-MiniLM-L6-v2", None),

@@ -17,9 +17,9 @@ from earlyrisk.models.screening.model import Screening
 from earlyrisk.monitor.fold import MAX_EVIDENCE, WEAKEST_EVIDENCE
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.training.embedding_cache import CachedEncoder
+from earlyrisk.training.evaluation import fold_all, read_people
 from earlyrisk.training.people import Person
-from earlyrisk.training.replay import fold_all, read_people
-from earlyrisk.training.tuning.budget import Budget
+from earlyrisk.tuning.thresholds import Budget
 
 LENGTHS = (10, 50, 100, 200, 500, 1000, 2000)
 SHOWN = ("tp", "fp", "fn", "tn", "f1", "erde_5", "erde_50", "f_latency")

@@ -4,7 +4,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from earlyrisk.stack.local import Stack
+from earlyrisk.stack.servers import Stack
 from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import Rig
 

@@ -15,7 +15,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from benchmarks.stream.bench import bench, committed_rate
 from earlyrisk import Monitor, read
-from earlyrisk.engine.batching import feed_all
+from earlyrisk.engine.monitor import feed_all
 
 
 def compare(rig, posts):

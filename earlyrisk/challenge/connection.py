@@ -12,7 +12,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from earlyrisk.challenge.protocols import Protocol
-from earlyrisk.collections.replies import read_reply
+from earlyrisk.collections.reading import read_reply
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.records import Round
 

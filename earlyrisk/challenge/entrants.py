@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from earlyrisk.challenge.answers import Answer
-from earlyrisk.challenge.protocols import Protocol
+from earlyrisk.challenge.protocols import Answer, Protocol
 from earlyrisk.engine.monitor import Monitor
 from earlyrisk.errors import InputError
-from earlyrisk.ledger.exports import run_outcomes
-from earlyrisk.ledger.results import run_summary
+from earlyrisk.ledger.queries import run_outcomes, run_summary
 from earlyrisk.ledger.runs import store_labels
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.sharing import Sharing

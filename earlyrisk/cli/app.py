@@ -1,13 +1,11 @@
-"""The `earlyrisk` program: finds the commands and turns errors into messages."""
+"""The `earlyrisk` program: gathers the commands and turns errors into messages."""
 
 import os
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from earlyrisk.cli import commands
+from earlyrisk.cli import assess, compete, inputs, operate, pages, results, train
 from earlyrisk.errors import InputError, ServiceError
 
 app = typer.Typer(
@@ -17,8 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so post text
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+for group in (assess, results, pages, operate, inputs, train, compete):
+    app.add_typer(group.commands)
 
 
 def main() -> None:

@@ -1,11 +1,24 @@
-"""What commands print on stdout: JSON for programs, tables for people."""
+"""What commands print: JSON or tables on stdout, and logs on stderr. No log line holds post text."""
 
+from __future__ import annotations
+
+import json
+import logging
 import sys
+import threading
+import traceback
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
+
+if TYPE_CHECKING:
+    from earlyrisk.collections import Collection
+
+# These libraries quote whole messages in their warnings, so only the template of a line is kept.
+_QUOTING = ("faust", "mode", "aiokafka", "kafka", "asyncio")
 
 
 def print_json(value: Any) -> None:
@@ -51,3 +64,54 @@ def cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value))
+
+
+def print_metrics(rows: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print each named result as a column, so that the table fits a narrow terminal."""
+    from earlyrisk.metrics.decisions import HEADINGS
+
+    lines = ([heading, *(metrics[key] for metrics in rows.values())] for key, heading in HEADINGS.items())
+    print_table("Metrics (lower ERDE and latency are better)", ["", *rows], lines)
+
+
+def report_skipped(collection: Collection) -> None:
+    for each in collection.skipped:
+        print(cell(f"skipped {each.count}: {each.reason} (first: {each.first})"), file=sys.stderr)
+
+
+class Formatter(logging.Formatter):
+    def __init__(self, structured: bool) -> None:
+        super().__init__()
+        self.structured = structured
+
+    def format(self, record: logging.LogRecord) -> str:
+        quoting = record.name.partition(".")[0] in _QUOTING
+        message = str(record.msg).strip().partition("\n")[0] if quoting else record.getMessage()
+        if not self.structured:
+            return message
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": message,
+            **getattr(record, "facts", {}),
+        }
+        if record.exc_info and record.exc_info[0]:  # an exception's own message may quote a post
+            line["error"] = record.exc_info[0].__name__
+            line["frames"] = [f"{at.filename}:{at.lineno}" for at in traceback.extract_tb(record.exc_info[2])]
+        return json.dumps(line)
+
+
+def start_logging(*, structured: bool = False) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter(structured))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("earlyrisk").setLevel(logging.INFO)
+    for name in _QUOTING:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    if structured:
+        threading.excepthook = _log_thread_failure
+
+
+def _log_thread_failure(failure: Any) -> None:
+    logging.getLogger("earlyrisk").warning("a library's thread ended", exc_info=failure.exc_value)

@@ -1,8 +1,8 @@
-"""The Python API: a bundle, a policy and a ledger, ready for posts."""
+"""The Python API: a bundle, a policy and a ledger, fed with posts or with a whole collection in batches."""
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -17,6 +17,10 @@ from earlyrisk.monitor.policies import Policy, parse_policy
 from earlyrisk.records import Assessment, Post, Round
 
 log = logging.getLogger(__name__)
+
+# Batches follow from the input alone, so a resumed run encodes the very same ones.
+MAX_ROUNDS = 4096
+MAX_CHARACTERS = 400_000
 
 
 class Monitor:
@@ -80,3 +84,21 @@ def _round(item: Post | Round, place: int) -> Round:
     except InputError as error:
         raise InputError(f"post {place}: {error}") from None
     return item
+
+
+def feed_all(monitor: Monitor, rounds: Iterable[Round], advance: Callable[[int], None]) -> None:
+    for batch in batches(rounds):
+        monitor.feed(batch)
+        advance(sum(len(round.posts) for round in batch))
+
+
+def batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:
+    batch, characters = [], 0
+    for round in rounds:
+        batch.append(round)
+        characters += sum(len(post.text) for post in round.posts)
+        if len(batch) == MAX_ROUNDS or characters >= MAX_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

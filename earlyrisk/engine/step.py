@@ -9,10 +9,8 @@ from sqlalchemy import Engine
 
 from earlyrisk.engine import scoring
 from earlyrisk.errors import ServiceError
-from earlyrisk.ledger import recall
-from earlyrisk.ledger.commit import StaleError, commit
+from earlyrisk.ledger.commit import Span, StaleError, commit, known_posts, stored_states
 from earlyrisk.ledger.erasure import forgotten_among
-from earlyrisk.ledger.offsets import Span
 from earlyrisk.ledger.runs import Run
 from earlyrisk.monitor.fold import Advance, Arrival, Fold
 from earlyrisk.monitor.model import Model
@@ -88,8 +86,8 @@ class Step:
         keys = [(arrival.round.subject, arrival.round.id) for arrival in batch.arrivals]
         missing = {subject for subject, _ in keys if subject not in cached}
         with self.ledger.connect() as connection:
-            states = cached | recall.stored_states(connection, self.run.id, missing)
-            known = recall.known_posts(connection, self.run.id, [key for key in keys if key[0] in states])
+            states = cached | stored_states(connection, self.run.id, missing)
+            known = known_posts(connection, self.run.id, [key for key in keys if key[0] in states])
             erased = forgotten_among(connection, [subject for subject in missing if subject not in states])
         fresh = []
         for key, arrival in zip(keys, batch.arrivals, strict=True):

@@ -1,23 +1,85 @@
 """The only commit point: a batch's results, states and offsets go in together or not at all."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, select, text
 from sqlalchemy.exc import DBAPIError
 
 from earlyrisk.ledger import bulk, tables
 from earlyrisk.ledger.database import writing
 from earlyrisk.ledger.erasure import forgotten_among
-from earlyrisk.ledger.offsets import Span, record_offsets
 from earlyrisk.ledger.runs import Run
+from earlyrisk.ledger.tables import offsets, states
 from earlyrisk.monitor.fold import Advance
-from earlyrisk.monitor.state import pack
+from earlyrisk.monitor.state import State, pack, unpack
 from earlyrisk.records import Rejection, epoch
 
+# A writer that has lost its partition must not move the offset back; a log that was cut short must.
+_RECORD = text("""
+INSERT INTO offsets VALUES (:run, :topic_id, :partition, :end, :missed)
+ON CONFLICT (run_id, topic_id, partition) DO UPDATE
+SET next_offset = excluded.next_offset,
+    missed = offsets.missed + CASE WHEN offsets.next_offset <= :asked THEN :missed ELSE 0 END
+WHERE excluded.next_offset > offsets.next_offset OR :end < :asked
+""")
+
+# One index lookup a pair, whatever the statistics: see `bulk.owned`.
+_HASHES = """
+SELECT {0}, {1}, (
+    SELECT content_hash FROM assessments WHERE run_id = (SELECT :run) AND subject = {0} AND post = {1}
+) FROM {2}(:pairs)
+"""
+_JSON = {
+    "sqlite": ("json_extract(value, '$[0]')", "json_extract(value, '$[1]')", "json_each"),
+    "postgresql": ("value ->> 0", "value ->> 1", "jsonb_array_elements"),
+}
+
 _RACES = {"23505", "40P01"}  # Postgres: another writer inserted the same key, or deadlocked with this one
+
+
+class Span(NamedTuple):
+    """A batch's part of a partition. Kafka had deleted `missed` of the offsets asked for."""
+
+    topic_id: str
+    partition: int
+    asked: int
+    end: int
+    missed: int = 0
+
+
+def record_offsets(connection: Connection, run_id: int, spans: Sequence[Span]) -> None:
+    if spans:
+        connection.execute(_RECORD, [{"run": run_id, **span._asdict()} for span in sorted(spans)])
+
+
+def next_offsets(engine: Engine, run_id: int, topic_id: str) -> dict[int, int]:
+    wanted = (offsets.c.run_id == run_id) & (offsets.c.topic_id == topic_id)
+    with engine.connect() as connection:
+        rows = connection.execute(select(offsets).where(wanted))
+        return {row.partition: row.next_offset for row in rows}
+
+
+def stored_states(connection: Connection, run_id: int, subjects: Collection[str]) -> dict[str, State]:
+    if not subjects:
+        return {}
+    wanted = bulk.owned(states.c.run_id, run_id) & bulk.among(connection, states.c.subject, subjects)
+    rows = connection.execute(select(states.c.subject, states.c.state).where(wanted)).all()
+    return {subject: unpack(state) for subject, state in rows}
+
+
+def known_posts(
+    connection: Connection, run_id: int, posts: Sequence[tuple[str, str]]
+) -> dict[tuple[str, str], int]:
+    """Return the content hash of each (subject, post id) that the run has assessed."""
+    if not posts:
+        return {}
+    query = text(_HASHES.format(*_JSON[connection.dialect.name]))
+    rows = connection.execute(query, {"run": run_id, "pairs": msgspec.json.encode(posts).decode()}).all()
+    return {(subject, post): content for subject, post, content in rows if content is not None}
 
 
 class StaleError(Exception):

@@ -7,7 +7,7 @@ from sqlalchemy import Engine, text
 
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import writing
-from earlyrisk.ledger.views import VIEWS
+from earlyrisk.ledger.queries import VIEWS
 
 # `report` and `dashboard` also read these tables, which show nothing that the views hide.
 _READABLE = (*VIEWS, "runs", "streams", "labels", "batches", "alembic_version")

@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from uuid import uuid4
 
-from sqlalchemy import Connection, Engine, insert, select
+from sqlalchemy import Connection, Engine, delete, insert, select
 
 from earlyrisk.errors import InputError
 from earlyrisk.ledger import bulk
@@ -105,3 +105,11 @@ def _stream_id(connection: Connection, name: str) -> int:
     if connection.scalar(named) is None:
         connection.execute(insert(streams).values(name=name))
     return connection.execute(named).scalar_one()
+
+
+def keep_labels_of(engine: Engine, run: Run, subjects: Iterable[str]) -> None:
+    """Remove every other label of the run's stream."""
+    in_stream = labels.c.stream_id == run.stream_id
+    with writing(engine, alone=True) as connection:
+        others = set(connection.scalars(select(labels.c.subject).where(in_stream))).difference(subjects)
+        connection.execute(delete(labels).where(in_stream, bulk.among(connection, labels.c.subject, others)))

@@ -11,6 +11,21 @@ from numpy.typing import NDArray
 
 from earlyrisk.errors import InputError
 
+HEADINGS = {
+    "tp": "TP",
+    "fp": "FP",
+    "fn": "FN",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "erde_5": "ERDE5",
+    "erde_30": "ERDE30",
+    "erde_50": "ERDE50",
+    "latency_tp": "Latency",
+    "speed": "Speed",
+    "f_latency": "F-latency",
+}
+
 DEADLINES = (5, 30, 50)
 PENALTY_RATE = 0.0078
 COUNTS = ("tp", "fp", "fn", "tn")

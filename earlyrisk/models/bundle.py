@@ -11,13 +11,27 @@ import msgspec
 
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
-from earlyrisk.models.kinds import KINDS
 from earlyrisk.monitor.model import Model
 from earlyrisk.records import digest
+from earlyrisk.text.clean import CLEANING
+
+KINDS = {
+    "hashed": "earlyrisk.models.hashed",
+    "screening": "earlyrisk.models.screening.model",
+    "posts": "earlyrisk.published.posts",
+    "concatenated": "earlyrisk.published.concatenated",
+    "averaged": "earlyrisk.published.averaged",
+    "counted": "earlyrisk.published.counted",
+}
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 CARD = "README.md"
+
+
+def check_cleaning(folder: Path, trained: object, current: object = CLEANING) -> None:
+    if trained != current:
+        raise InputError(f"{folder} was trained on text that another earlyrisk cleaned: train it again")
 
 
 class Manifest(msgspec.Struct, frozen=True):

@@ -12,8 +12,7 @@ from zlib import crc32
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from earlyrisk.monitor.model import History, Reading
-from earlyrisk.monitor.pooling import fold_peak
+from earlyrisk.monitor.model import History, Reading, fold_peak
 from earlyrisk.records import Signals
 
 WEIGHTS = "weights.safetensors"

@@ -1,11 +1,14 @@
-"""What the monitor needs of a model."""
+"""What the monitor needs of a model, and a fold that any model of single posts can use."""
 
+import struct
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
 
 from earlyrisk.records import Signals
+
+_MEMORY = struct.Struct("<d")
 
 
 class Reading(Struct, frozen=True):
@@ -37,3 +40,19 @@ class Model(Protocol):
 
     def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
         """Return each subject's new, bounded memory and its score after each round."""
+
+
+def fold_peak(histories: Sequence[History], decay: float = 1.0) -> list[tuple[bytes, list[float]]]:
+    """Score each round by the highest `Reading.weight` so far, which fades by `decay` with each round."""
+    folded = []
+    for history in histories:
+        (peak,) = _MEMORY.unpack(history.memory) if history.memory else (0.0,)
+        scores = []
+        for readings in history.rounds:
+            peak *= decay
+            for reading in readings:
+                if reading.judged and reading.weight > peak:
+                    peak = reading.weight
+            scores.append(peak)
+        folded.append((_MEMORY.pack(peak), scores))
+    return folded

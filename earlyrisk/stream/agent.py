@@ -13,7 +13,7 @@ from faust.app import BootStrategy
 
 from earlyrisk.errors import ServiceError
 from earlyrisk.stream.intake import Fetch, Intake
-from earlyrisk.stream.patience import Patience, StoppedError
+from earlyrisk.stream.retry import Patience, StoppedError
 from earlyrisk.stream.transport import FAUST_LOG, Deliver, Thread, Transport
 
 log = logging.getLogger(__name__)

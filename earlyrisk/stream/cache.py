@@ -12,7 +12,7 @@ from redis.retry import Retry
 
 from earlyrisk.errors import InputError, OutageError
 from earlyrisk.monitor.state import State, pack, unpack
-from earlyrisk.stream.patience import Patience
+from earlyrisk.stream.retry import Patience
 
 LIFETIME_HOURS = 24
 MAX_PAUSE = 10

@@ -1,17 +1,18 @@
-"""Following the decisions topic: each alert once, from where the same follower last stopped."""
+"""Following the decisions topic from where the same follower last stopped, and posting to a webhook."""
 
+import hmac
 import logging
 import time
 from contextlib import closing
 from typing import Protocol
 
+import httpx
 import msgspec
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from earlyrisk.errors import InputError, OutageError
 from earlyrisk.records import Alert
-from earlyrisk.stream.outages import outages
-from earlyrisk.stream.patience import Patience
+from earlyrisk.stream.retry import Patience, outages
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,35 @@ log = logging.getLogger(__name__)
 RENEW_SECONDS = 3600  # Kafka forgets an offset that nobody commits again
 
 _decode = msgspec.json.Decoder(Alert).decode
+
+
+class Webhook:
+    """The URL may hold a token, so no error names it."""
+
+    def __init__(self, url: str, secret: str | None) -> None:
+        try:
+            self._url = httpx.URL(url)
+        except httpx.InvalidURL:
+            self._url = httpx.URL()
+        if self._url.scheme not in ("http", "https") or not self._url.host:
+            raise InputError("--webhook needs an http:// or https:// URL")
+        self._secret = secret
+        self._client = httpx.Client(timeout=15)
+
+    def post(self, alert: Alert) -> None:
+        """Raise `OutageError` for any answer but 2xx: an alert is never given up on."""
+        body = msgspec.json.encode(alert)
+        headers = {"Content-Type": "application/json", "Idempotency-Key": alert.id}
+        if self._secret:
+            now = str(int(time.time()))
+            signature = hmac.digest(self._secret.encode(), f"{now}.".encode() + body, "sha256").hex()
+            headers["Earlyrisk-Signature"] = f"t={now},v1={signature}"
+        try:
+            answer = self._client.post(self._url, content=body, headers=headers)
+        except httpx.HTTPError as error:
+            raise OutageError("the webhook", type(error).__name__) from None
+        if not answer.is_success:
+            raise OutageError("the webhook", f"status {answer.status_code}")
 
 
 class Receiver(Protocol):

@@ -13,7 +13,7 @@ from prometheus_client.exposition import ThreadingWSGIServer
 from earlyrisk.engine.step import Batch
 from earlyrisk.errors import InputError
 from earlyrisk.monitor.fold import Advance
-from earlyrisk.stream.patience import Patience
+from earlyrisk.stream.retry import Patience
 
 _SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600, 3600)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from earlyrisk.engine.step import Batch, Step
 from earlyrisk.errors import InputError
-from earlyrisk.ledger.offsets import Span, next_offsets
+from earlyrisk.ledger.commit import Span, next_offsets
 from earlyrisk.monitor.fold import Advance, Arrival
 from earlyrisk.stream import messages
-from earlyrisk.stream.outages import outages
+from earlyrisk.stream.retry import outages
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)

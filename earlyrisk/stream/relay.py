@@ -10,8 +10,7 @@ from kafka import KafkaProducer
 from sqlalchemy import Engine
 
 from earlyrisk.ledger import outbox
-from earlyrisk.stream.outages import outages
-from earlyrisk.stream.patience import Patience
+from earlyrisk.stream.retry import Patience, outages
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)

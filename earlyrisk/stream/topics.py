@@ -1,18 +1,25 @@
 """A stream's three topics: making them, and telling a topic from an earlier one of the same name."""
 
+import asyncio
+import os
 import re
-from collections.abc import Iterator
+import ssl
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
 from kafka import KafkaAdminClient, KafkaProducer, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
+from earlyrisk.errors import InputError
 from earlyrisk.ledger.runs import check_name
 from earlyrisk.records import MAX_MESSAGE_BYTES
 from earlyrisk.stream import PARTITIONS
-from earlyrisk.stream.brokers import check_credentials, client_settings
-from earlyrisk.stream.outages import outages
+from earlyrisk.stream.retry import outages
+
+_PREFIX = "EARLYRISK_KAFKA_"
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 
 _TIMEOUTS = {"bootstrap_timeout_ms": 5000, "request_timeout_ms": 10_000, "reconnect_backoff_max_ms": 1000}
 
@@ -22,6 +29,61 @@ _SETTINGS = {
     "decisions": _KEEP,
     "rejected": _KEEP,
 }
+
+
+def client_settings(brokers: str) -> dict[str, Any]:
+    """Add TLS and SASL from the environment. A password travels over TLS unless the protocol says not."""
+    servers = [server.strip().removeprefix("kafka://") for server in brokers.split(",")]
+    if not all(re.fullmatch(r"([\w.-]+|\[[\w:]+\]):\d{1,5}", server) for server in servers):
+        raise InputError("--kafka needs host:port, or several of these with commas")
+    username, ca, certificate = _get("USERNAME"), _get("CA_FILE"), _get("CERT_FILE")
+    implied = "SASL_SSL" if username else "SSL" if ca or certificate else "PLAINTEXT"
+    protocol = _choice("SECURITY_PROTOCOL", _PROTOCOLS, implied)
+    settings: dict[str, Any] = {"bootstrap_servers": servers, "security_protocol": protocol}
+    if protocol.endswith("SSL"):
+        try:
+            settings["ssl_context"] = context = ssl.create_default_context(cafile=ca)
+            if certificate:
+                context.load_cert_chain(certificate, _get("KEY_FILE"))
+        except OSError as error:
+            raise InputError(f"{_PREFIX}CA_FILE, _CERT_FILE or _KEY_FILE: {error.strerror}") from None
+    if protocol.startswith("SASL"):
+        if not (username and _get("PASSWORD")):
+            raise InputError(f"{protocol} needs {_PREFIX}USERNAME and {_PREFIX}PASSWORD")
+        settings["sasl_mechanism"] = _choice("SASL_MECHANISM", _MECHANISMS, "PLAIN")
+        settings |= {"sasl_plain_username": username, "sasl_plain_password": _get("PASSWORD")}
+    return settings
+
+
+def check_credentials(settings: Mapping[str, Any]) -> None:
+    """Raise `InputError` if TLS or SASL is why Kafka cannot be reached. kafka-python only ever times out."""
+    if settings["security_protocol"] != "PLAINTEXT":
+        asyncio.run(_greet(**settings))
+
+
+async def _greet(bootstrap_servers: list[str], **security: Any) -> None:
+    from aiokafka import conn, errors
+
+    host, _, port = bootstrap_servers[0].rpartition(":")
+    refusals = (errors.SaslAuthenticationFailed, errors.UnsupportedSaslMechanismError)
+    try:
+        connection = await conn.create_conn(host.strip("[]"), int(port), request_timeout_ms=5000, **security)
+    except (ssl.SSLCertVerificationError, *refusals) as error:
+        raise InputError(f"Kafka cannot be used with these {_PREFIX}* settings: {error}") from None
+    except (OSError, errors.KafkaError):
+        return
+    connection.close()
+
+
+def _get(name: str) -> str | None:
+    return os.environ.get(_PREFIX + name) or None
+
+
+def _choice(name: str, choices: tuple[str, ...], default: str) -> str:
+    value = (_get(name) or default).upper()
+    if value not in choices:
+        raise InputError(f"{_PREFIX}{name} must be one of {', '.join(choices)}")
+    return value
 
 
 class Topics:

@@ -16,7 +16,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
-from earlyrisk.ledger.offsets import Span
+from earlyrisk.ledger.commit import Span
 from earlyrisk.stream.intake import Fetch
 
 FAUST_LOG = logging.getLogger("faust")  # else its lines, which can quote messages, would pass for ours

@@ -21,9 +21,8 @@ from earlyrisk.stream import PARTITIONS, SESSION_TIMEOUT, cache
 from earlyrisk.stream.agent import Agent
 from earlyrisk.stream.health import Health
 from earlyrisk.stream.intake import Intake
-from earlyrisk.stream.outages import outages
-from earlyrisk.stream.patience import Patience, StoppedError
 from earlyrisk.stream.relay import Relay
+from earlyrisk.stream.retry import Patience, StoppedError, outages
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from earlyrisk.monitor.model import Model, Reading
 from earlyrisk.monitor.policies import Policy
-from earlyrisk.training.replay import fold_all
+from earlyrisk.training.evaluation import fold_all
 
 HARMLESS_POSTS = 500
 LONG_POST_SENTENCES = 100

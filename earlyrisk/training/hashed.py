@@ -9,17 +9,17 @@ from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.hashed import Hashed
 from earlyrisk.models.screening.heads import AUTHOR, OWN
 from earlyrisk.monitor.policies import parse_policy
-from earlyrisk.training.folds import deal
+from earlyrisk.training.evaluation import fold_all, read_people
 from earlyrisk.training.job import Job
 from earlyrisk.training.loop import Share
 from earlyrisk.training.people import labels_of
-from earlyrisk.training.replay import fold_all, read_people
+from earlyrisk.training.screening.calibration import NgramFits
 from earlyrisk.training.screening.card import report
 from earlyrisk.training.screening.corpus import build_corpus
 from earlyrisk.training.screening.data import load_data
-from earlyrisk.training.screening.ngrams import NgramFits
 from earlyrisk.training.screening.settings import CorpusSettings
-from earlyrisk.training.tuning.measures import best_policy
+from earlyrisk.tuning.thresholds import best_policy
+from earlyrisk.tuning.validation import deal
 
 
 class Settings(CorpusSettings, frozen=True):

@@ -13,10 +13,9 @@ from earlyrisk.errors import InputError
 from earlyrisk.models.bundle import MANIFEST, read_manifest, seal_bundle
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.records import digest
-from earlyrisk.training.recipe import Recipe
+from earlyrisk.training.recipe import SYSTEMS, Recipe
 from earlyrisk.training.sources import Files, Source, assign, parse_sources
-from earlyrisk.training.systems import SYSTEMS
-from earlyrisk.training.tuning.fitted import FITTED
+from earlyrisk.tuning.training_subjects import FITTED
 
 WORK = ".training"
 _STAGED = Path(WORK, "bundle")

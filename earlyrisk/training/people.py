@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earlyrisk.collections import read
-from earlyrisk.collections.gold import read_gold
+from earlyrisk.collections.labels.gold import read_gold
 from earlyrisk.errors import InputError
 from earlyrisk.training.sources import Files
 from earlyrisk.training.splits import hold_out

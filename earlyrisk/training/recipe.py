@@ -1,22 +1,59 @@
 """A recipe: the TOML file that says how to train a bundle."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.training.sources import DATA_SUFFIXES
-from earlyrisk.training.systems import SYSTEMS
+
+SYSTEMS = {
+    "hashed": "earlyrisk.training.hashed",
+    "screening": "earlyrisk.training.screening.trainer",
+    "classical": "earlyrisk.published.classical_training",
+    "recurrent": "earlyrisk.published.recurrent",
+    "transformer": "earlyrisk.published.transformer",
+    "ensemble": "earlyrisk.published.ensemble_training",
+    "concatenated": "earlyrisk.published.concatenated",
+    "averaged": "earlyrisk.published.averaged",
+    "counted": "earlyrisk.published.counted_training",
+}
+
+Grid = dict[str, Annotated[list[Any], Meta(min_length=1)]]
+
+T = TypeVar("T")
 
 RECIPES = shipped.MODELS / "recipes"
 
-T = TypeVar("T")
+
+def points(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Return every combination. An empty grid has one, which changes nothing."""
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def describe(point: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{key} = {value:g}" if isinstance(value, float) else f"{key} = {value}"
+        for key, value in point.items()
+    )
+
+
+def load_examples(name: str, kind: type[T]) -> T:
+    """Read a file by its path, or a shipped one by its name."""
+    path = Path(name) if Path(name).is_file() else shipped.MODELS / "examples" / f"{name}.toml"
+    if not path.is_file():
+        raise InputError(f"{name} is neither a file nor the name of shipped examples")
+    try:
+        return msgspec.toml.decode(path.read_bytes(), type=kind)
+    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 class Recipe(Struct, frozen=True):

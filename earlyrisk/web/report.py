@@ -1,22 +1,47 @@
-"""The page as one file that needs no server."""
+"""The page as one HTML document, and as a report that needs no server."""
 
+import secrets
 import time
+from base64 import b64encode
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import Connection, Engine
 
 from earlyrisk.errors import InputError
+from earlyrisk.ledger.queries import Row, find_subjects, query, reading, stories
 from earlyrisk.ledger.runs import Run
-from earlyrisk.ledger.subjects import find_subjects, stories
-from earlyrisk.ledger.views import Row, query, reading
-from earlyrisk.web.comparison import comparison
-from earlyrisk.web.overview import overview
-from earlyrisk.web.page import render
+from earlyrisk.metrics.decisions import HEADINGS
+from earlyrisk.web.overview import comparison, overview
+
+PAGE_SIZE = 25
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "static"), autoescape=True, undefined=StrictUndefined
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 # What a file holds of the timelines, over all its runs, so that it stays quick to open and to send.
 MAX_SUBJECTS = 2000
 MAX_ROUNDS = 50_000
+
+
+def render(snapshot: Row | None = None) -> str:
+    """Return a page that shows the snapshot or, without one, asks its server."""
+    # An import map of data URLs lets the scripts stay separate modules inside a single file.
+    modules = {
+        script.name: f"data:text/javascript;charset=utf-8;base64,{b64encode(script.read_bytes()).decode()}"
+        for script in (files(__package__) / "static").iterdir()
+        if script.name.endswith(".js")
+    }
+    return _TEMPLATES.get_template("page.html").render(
+        nonce=secrets.token_urlsafe(),
+        modules=modules,
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+        settings={"headings": list(HEADINGS.items()), "pageSize": PAGE_SIZE, "snapshot": snapshot},
+    )
 
 
 def write_report(engine: Engine, runs: Sequence[Run], path: Path, *, with_text: bool) -> None:

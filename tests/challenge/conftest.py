@@ -4,9 +4,9 @@ import pytest
 from tenacity import wait_none
 
 from earlyrisk.challenge import connection
+from earlyrisk.challenge.contest import Contest
 from earlyrisk.challenge.protocols import PROTOCOLS
-from earlyrisk.challenge.rehearsal.contest import Contest
-from earlyrisk.challenge.rehearsal.server import Faults, Rehearsal
+from earlyrisk.challenge.rehearsal import Faults, Rehearsal
 from earlyrisk.collections import read
 from tests.collections.layouts import json_lines, write
 

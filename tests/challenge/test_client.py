@@ -8,8 +8,8 @@ from itertools import count
 
 import pytest
 
-from earlyrisk.challenge.answers import Answer, Scored
 from earlyrisk.challenge.connection import Connection
+from earlyrisk.challenge.protocols import Answer, Scored
 from earlyrisk.collections import read
 from earlyrisk.engine.monitor import Monitor
 from tests.collections.layouts import json_lines, write

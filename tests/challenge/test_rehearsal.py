@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk.challenge.rehearsal.replies import break_entities
-from earlyrisk.text.entities import repair_entities
+from earlyrisk.challenge.contest import break_entities
+from earlyrisk.text.clean import repair_entities
 from tests.challenge.conftest import TOKEN
 from tests.collections.layouts import json_lines, write
 

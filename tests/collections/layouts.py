@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 
 import openpyxl
 
-from earlyrisk.collections.unpacking import zstd
+from earlyrisk.collections.files.archives import zstd
 
 # subject, time, title, text; by subject as a string, then by time
 POSTS = [

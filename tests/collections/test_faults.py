@@ -8,7 +8,9 @@ import zipfile
 import openpyxl
 import pytest
 
-from earlyrisk.collections import read, sources, unpacking
+from earlyrisk.collections import read
+from earlyrisk.collections.files import archives
+from earlyrisk.collections.files.source import MAX_LINE
 from earlyrisk.errors import InputError
 from earlyrisk.records import MAX_ROUND_BYTES
 from tests.collections.layouts import POSTS, json_lines, lines, one_file_a_subject, plain, reddit, write
@@ -111,7 +113,7 @@ def test_an_encrypted_zip_needs_its_password(tmp_path, monkeypatch):
 
 
 def test_expansion_is_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "FREE_BYTES", 1000)
+    monkeypatch.setattr(archives, "FREE_BYTES", 1000)
     blank = (b" " * 10**6 + b"\n") * 5
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.jsonl", blank)
@@ -123,7 +125,7 @@ def test_expansion_is_limited(tmp_path, monkeypatch):
 def test_sizes_are_limited(tmp_path):
     half = {"subject": "a", "text": "é" * (MAX_ROUND_BYTES // 4 + 1)}
     for content, message in (
-        ("x" * (sources.MAX_LINE + 1), "line 1: over the limit"),
+        ("x" * (MAX_LINE + 1), "line 1: over the limit"),
         (json_lines([{**half, "title": half["text"]}]), "line 1: the text has 4,194,309 bytes"),
         (json_lines([{**half, "round": 3}] * 2), 'round 3 of "a" is over the limit'),
     ):

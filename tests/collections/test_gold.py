@@ -1,7 +1,7 @@
 import pytest
 
 from earlyrisk.collections import read
-from earlyrisk.collections.gold import read_gold
+from earlyrisk.collections.labels.gold import read_gold
 from earlyrisk.errors import InputError
 from tests.collections.layouts import GOLD, gold_file, lines, one_file_a_subject, pos_and_neg, write
 

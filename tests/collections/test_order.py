@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk.collections import buckets, read
+from earlyrisk.collections import read
 from tests.collections.layouts import json_lines, write, xml
 
 records = st.lists(
@@ -32,7 +32,7 @@ def collect(tmp_path_factory):
 @given(records=records, buffer=st.sampled_from([0, 1000, 10**6]))
 def test_posts_are_a_stable_sort_however_often_they_spill_to_disk(collect, records, buffer):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(buckets, "BUFFER_BYTES", buffer)
+        patch.setattr("earlyrisk.collections.collection.BUFFER_BYTES", buffer)
         collection = collect(records)
         rounds = list(collection.rounds())
     expected = sorted(records, key=lambda record: (record["subject"], record["time"]))

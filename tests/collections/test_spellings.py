@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earlyrisk.collections import read
-from earlyrisk.collections.labelled import read_labelled
-from earlyrisk.collections.texts import read_texts
+from earlyrisk.collections.labels.labelled_posts import read_labelled
+from earlyrisk.collections.reading import read_texts
 from earlyrisk.collections.times import as_time
 from earlyrisk.errors import InputError
 from tests.collections.layouts import json_lines, plain, write

@@ -5,8 +5,7 @@ from onnx import TensorProto
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
 from earlyrisk.models.encoder.graph import INPUT, Graph
 from earlyrisk.models.encoder.int8 import Int8
-from earlyrisk.models.encoder.rounding import round_weights
-from earlyrisk.models.encoder.weights import Affine
+from earlyrisk.models.encoder.weights import Affine, round_weights
 
 
 def normal(seed, *shape):

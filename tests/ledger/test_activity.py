@@ -1,10 +1,9 @@
 import pytest
 
 from earlyrisk.ledger import bulk, tables
-from earlyrisk.ledger.activity import activity
 from earlyrisk.ledger.database import open_ledger, writing
+from earlyrisk.ledger.queries import activity, reading
 from earlyrisk.ledger.runs import start_run
-from earlyrisk.ledger.views import reading
 
 
 def test_the_last_day_is_cut_into_equal_steps_with_idle_ones_shown(ledger_url):

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from earlyrisk import Monitor, Post, read
-from earlyrisk.ledger.counts import run_counts
-from earlyrisk.ledger.results import run_alerts, run_summary
+from earlyrisk.ledger.queries import run_alerts, run_counts, run_summary
 from earlyrisk.stream import messages
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())

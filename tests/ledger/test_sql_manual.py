@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import text
 
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.ledger.views import VIEWS
+from earlyrisk.ledger.queries import VIEWS
 from tests.web.trial import play_trial
 
 DOCS = Path(__file__).parents[2] / "docs"

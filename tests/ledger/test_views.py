@@ -13,9 +13,8 @@ from sqlalchemy import inspect
 from earlyrisk.ledger import bulk, tables
 from earlyrisk.ledger.database import open_ledger, writing
 from earlyrisk.ledger.erasure import forget
-from earlyrisk.ledger.results import run_alerts, run_summary
+from earlyrisk.ledger.queries import VIEWS, reading, run_alerts, run_summary, view_rows
 from earlyrisk.ledger.runs import start_run, store_labels
-from earlyrisk.ledger.views import VIEWS, reading, view_rows
 from earlyrisk.metrics.decisions import baselines, evaluate
 from earlyrisk.metrics.ranking import rankings
 from tests.fixtures.scripted import play

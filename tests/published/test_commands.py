@@ -10,8 +10,8 @@ from openpyxl import Workbook
 
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.models.estimator import load_estimator, save_estimator
-from earlyrisk.training.posts import classical
+from earlyrisk.published import classical_training
+from earlyrisk.published.estimators import load_estimator, save_estimator
 
 
 def test_train_writes_a_card_and_a_bundle_that_scores(cli, data):
@@ -66,7 +66,7 @@ def test_run_accepts_the_bundle(cli, data, trained, recipe):
 
 def test_a_killed_search_repeats_no_fit_and_keeps_the_old_bundle(cli, data, monkeypatch):
     assert cli("train", "majority", "--data", data / "three.csv", "--out", "model").code == 0
-    fit, tried = classical.fit, []
+    fit, tried = classical_training.fit, []
 
     def dying(settings, trial):
         tried.append(settings.estimator["kind"])
@@ -74,7 +74,7 @@ def test_a_killed_search_repeats_no_fit_and_keeps_the_old_bundle(cli, data, monk
             raise ServiceError("killed")
         return fit(settings, trial)
 
-    monkeypatch.setattr(classical, "fit", dying)
+    monkeypatch.setattr(classical_training, "fit", dying)
     grid = 'grid={"estimator.kind"=["majority", "knn", "logistic"]}'
     command = "train", "tfidf", "--data", data / "three.csv", "--out", "model", "--set", grid
     assert cli(*command).code == 1

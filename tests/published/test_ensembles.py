@@ -5,7 +5,7 @@ import pytest
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.models.posts.combiners import COMBINERS, Average, Bayesian
+from earlyrisk.published.ensemble import COMBINERS, Average, Bayesian
 from earlyrisk.training.recipe import load_recipe
 
 POSTS = ["the gloom today", "happy day and happy work", "sad and sad"]

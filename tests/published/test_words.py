@@ -2,11 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk.models.doc2vec import Doc2Vec, Doc2VecSettings
-from earlyrisk.models.histories.packing import segments
-from earlyrisk.models.spelling import Lexicon
-from earlyrisk.models.words import Wording
-from earlyrisk.training.posts.fasttext import FastTextSettings, word_vectors
+from earlyrisk.published.features import Doc2Vec, Doc2VecSettings
+from earlyrisk.published.recurrent import FastTextSettings, word_vectors
+from earlyrisk.text.packing import segments
+from earlyrisk.text.words import Lexicon, Wording
 
 BENGALI = Wording(stop_words="bengali", numbers=False)
 

@@ -12,9 +12,9 @@ from earlyrisk.models.bundle import load_bundle
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.records import Post
 from earlyrisk.training import behaviour
-from earlyrisk.training.examples import load_examples
-from earlyrisk.training.replay import fold_all
-from earlyrisk.training.tuning.fitted import read_fitted
+from earlyrisk.training.evaluation import fold_all
+from earlyrisk.training.recipe import load_examples
+from earlyrisk.tuning.training_subjects import read_fitted
 
 SUITE = load_examples("behaviour", behaviour.Suite)
 INTENT = "I’m going to KILL MYSELF tonight."

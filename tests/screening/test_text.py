@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.screening.language import can_judge, common_languages
-from earlyrisk.models.screening.plain import locate, plain
+from earlyrisk.text.normalise import locate, plain
 from earlyrisk.training.behaviour import Suite
-from earlyrisk.training.examples import load_examples
-from earlyrisk.training.screening.statements import Patterns, Sentences, Statements
-from earlyrisk.training.screening.swaps import Swaps
+from earlyrisk.training.recipe import load_examples
+from earlyrisk.training.screening.corpus import Patterns, Sentences, Statements, Swaps
 
 SPANISH = "mañana vamos a la playa con los niños si hace buen tiempo. "
 STATEMENTS = load_examples("statements", Statements)

@@ -5,7 +5,7 @@ import psutil
 import yaml
 
 from earlyrisk.records import MAX_MESSAGE_BYTES
-from earlyrisk.stack.redis import Redis
+from earlyrisk.stack.servers import Redis
 
 ROOT = Path(__file__).parents[2]
 

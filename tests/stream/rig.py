@@ -18,9 +18,8 @@ from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_af
 from earlyrisk import InputError, Monitor, Post, Round
 from earlyrisk.errors import OutageError
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.stream.patience import Patience
-from earlyrisk.stream.replay import replay
-from earlyrisk.stream.status import status
+from earlyrisk.stream.operations import replay, status
+from earlyrisk.stream.retry import Patience
 from earlyrisk.stream.topics import Topics
 
 FAULTY_WORKER = Path(__file__).with_name("faulty_worker.py")

@@ -8,8 +8,8 @@ from threading import Thread
 import pytest
 
 from earlyrisk import Monitor, Post
-from earlyrisk.stream.patience import Patience
 from earlyrisk.stream.relay import Relay
+from earlyrisk.stream.retry import Patience
 from tests.stream.rig import until
 from tests.test_docs import examples
 

@@ -9,7 +9,7 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from earlyrisk import Post
-from earlyrisk.stack.local import free_ports
+from earlyrisk.stack.servers import free_ports
 from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import invent, until
 

@@ -12,9 +12,8 @@ from cryptography.hazmat.primitives.serialization import (
 )
 
 from earlyrisk import InputError
-from earlyrisk.stack import kafka, postgres, redis
-from earlyrisk.stack.local import Stack, free_ports
-from earlyrisk.stream.brokers import client_settings
+from earlyrisk.stack.servers import KAFKA_CONFIG, POSTGRES_CONFIG, REDIS_CONFIG, Stack, free_ports
+from earlyrisk.stream.topics import client_settings
 from tests.stream.rig import Rig, invent
 
 PASSWORD = "kafka-s3cret"
@@ -49,11 +48,11 @@ def guarded(tmp_path_factory):
         "ssl.keystore.type=PEM",
         "ssl.keystore.location=server.pem",
     ]
-    configure(stack.kafka, kafka.CONFIG, broker, certificate)
+    configure(stack.kafka, KAFKA_CONFIG, broker, certificate)
     files = ["tls-cert-file server.pem", "tls-key-file server.pem", "tls-auth-clients no"]
-    configure(stack.redis, redis.CONFIG, ["port 0", f"tls-port {stack.redis.port}", *files], certificate)
+    configure(stack.redis, REDIS_CONFIG, ["port 0", f"tls-port {stack.redis.port}", *files], certificate)
     files = ["ssl = on", "ssl_cert_file = 'server.pem'", "ssl_key_file = 'server.pem'"]
-    configure(stack.postgres, postgres.CONFIG, files, certificate)
+    configure(stack.postgres, POSTGRES_CONFIG, files, certificate)
     (stack.postgres.folder / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
     stack.up()
     urls = {

@@ -3,10 +3,9 @@ import csv
 import pytest
 
 from earlyrisk.errors import InputError
-from earlyrisk.training.levels import number_labels
 from earlyrisk.training.people import load_people
 from earlyrisk.training.sources import Files
-from earlyrisk.training.splits import DataSettings, load_tasks, text_key
+from earlyrisk.training.splits import DataSettings, load_tasks, number_labels, text_key
 
 
 def table(path, numbers, form="Post number {}"):

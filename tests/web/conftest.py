@@ -6,8 +6,7 @@ import pytest
 from aiohttp.test_utils import TestServer
 
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.web.access import guard
-from earlyrisk.web.server import application
+from earlyrisk.web.server import application, guard
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from sqlalchemy.exc import ProgrammingError
 
 from benchmarks.dashboard import panel_queries
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.ledger.views import VIEWS
+from earlyrisk.ledger.queries import VIEWS
 from tests.web.trial import play_trial
 
 PASSWORD = "it's 100% a :password"

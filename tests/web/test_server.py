@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.web.access import guard
+from earlyrisk.web.server import guard
 from tests.fixtures.scripted import play
 from tests.web.trial import ODD_ID, WORDS, play_trial
 

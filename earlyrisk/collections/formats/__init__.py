@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from earlyrisk.collections.columns import Columns, no_column
-from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Skip
+from earlyrisk.collections.files.source import NotPosts
 from earlyrisk.collections.formats import erisk_xml, mentalriskes, reddit, rows, threads, writings
-from earlyrisk.collections.sources import NotPosts
+from earlyrisk.collections.syntax.documents import Document
 
 
 class Format(Protocol):

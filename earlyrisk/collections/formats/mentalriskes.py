@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry
+from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.times import as_time, day_order
 from earlyrisk.collections.values import as_count, as_id, as_text
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from earlyrisk.collections.columns import Columns, find_column
-from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Skip
+from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.times import as_time
 from earlyrisk.collections.values import as_id, as_string, as_text
 

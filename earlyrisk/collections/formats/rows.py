@@ -13,10 +13,10 @@ from earlyrisk.collections.columns import (
     plain,
     roles_among,
 )
-from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry, Skip
 from earlyrisk.collections.formats.reddit import NOT_PEOPLE
-from earlyrisk.collections.tables import TOTALS
+from earlyrisk.collections.syntax.documents import Document
+from earlyrisk.collections.syntax.tables import TOTALS
 from earlyrisk.collections.times import as_time, day_order
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
 

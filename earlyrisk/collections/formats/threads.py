@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.documents import THREAD_KEYS, Document, Record
 from earlyrisk.collections.entries import Entry
+from earlyrisk.collections.syntax.documents import THREAD_KEYS, Document, Record
 from earlyrisk.collections.times import as_time
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
 

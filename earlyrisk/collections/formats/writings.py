@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.documents import Document
 from earlyrisk.collections.entries import Entry
+from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.times import as_time
 from earlyrisk.collections.values import as_count, as_id, as_string, as_text
-from earlyrisk.text.entities import repair_entities
+from earlyrisk.text.clean import repair_entities
 
 NAME = "eRisk server writings"
 

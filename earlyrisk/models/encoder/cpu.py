@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import cpu_count
 
-from earlyrisk.models.encoder.graph import INPUT, Graph
+from earlyrisk.models.encoder.graph import INPUT, Float32, Graph, add_layers
 from earlyrisk.models.encoder.int8 import Int8
-from earlyrisk.models.encoder.layers import Float32, add_layers
 from earlyrisk.models.encoder.spec import Pooling
 from earlyrisk.models.encoder.weights import Weights
 

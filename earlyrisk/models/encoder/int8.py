@@ -6,8 +6,7 @@ from math import ceil
 import numpy as np
 
 from earlyrisk.models.encoder.graph import CONTRIB, Graph
-from earlyrisk.models.encoder.rounding import round_weights, steady_product
-from earlyrisk.models.encoder.weights import Affine
+from earlyrisk.models.encoder.weights import Affine, round_weights, steady_product
 
 # Invented text, which shows where an encoder's activations are large. It sets no limit: nothing is clipped.
 SAMPLE_TEXTS = (

@@ -8,6 +8,34 @@ import numpy as np
 
 from earlyrisk.errors import InputError
 
+LIMIT = 127
+
+_FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
+_WORDS = "embeddings.word_embeddings.weight"
+_TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
+_RELATIVE_BIAS = "encoder.relative_attention_bias.weight"
+
+
+def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the int8 form of `weight` [inputs, outputs], and the size of each output's step.
+
+    Without VNNI, x86 multiplies the weights of two neighbouring inputs by bytes of up to 255, and adds the
+    products in 16 bits that saturate. Keeping each such pair's sum within 128 prevents that, and keeps most
+    of the bit that the usual remedy, 7-bit weights, would lose.
+    """
+    pairs = weight[:-1:2] + weight[1::2]
+    largest = np.maximum(np.abs(weight).max(0), np.abs(pairs).max(0))
+    steps = np.maximum(largest, 1e-12) / LIMIT  # rounding adds at most 1 to a pair
+    return np.rint(weight / steps).astype(np.int8), steps
+
+
+def steady_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return a float32 matrix product whose bits do not follow the number of threads.
+
+    A last bit in a weight tips later roundings to int8, and so moves a score as far as int8 itself does.
+    """
+    return (left.astype(np.float64) @ right).astype(np.float32)
+
 
 class Affine(NamedTuple):
     """A projection, whose weight is [outputs, inputs], or a layer norm, whose weight is a vector."""
@@ -50,7 +78,6 @@ class _Family(NamedTuple):
     skips_padding: bool = False  # positions count from after the padding token's id
 
 
-_FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
 _BERT = _Family(
     "encoder.layer",
     "attention.self.query attention.self.key attention.self.value attention.output.dense "
@@ -72,9 +99,6 @@ FAMILIES = {
         "ffn.lin1 ffn.lin2 output_layer_norm",
     ),
 }
-_WORDS = "embeddings.word_embeddings.weight"
-_TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
-_RELATIVE_BIAS = "encoder.relative_attention_bias.weight"
 
 
 def name_tensors(

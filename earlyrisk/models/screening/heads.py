@@ -1,13 +1,15 @@
-"""The multi-task heads: Attention Fusion (Ilias and Askounis, 2023) on one shared encoder.
+"""The multi-task heads (Attention Fusion, Ilias and Askounis, 2023), and their calibrated signals.
 
 Written for numpy and torch alike, so that what is trained is what runs, and scoring needs no torch.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from earlyrisk.models.hashed import features
 
 Array = Any  # of the library that is passed as `xp`
 
@@ -54,3 +56,27 @@ def post_logits(logits: np.ndarray, owners: np.ndarray, head: str) -> np.ndarray
 
 def sigmoid(logits: Array, xp: ModuleType = np) -> Array:
     return (1 + xp.tanh(logits / 2)) / 2
+
+
+def signal_probabilities(
+    texts: Sequence[str], logits: Mapping[str, np.ndarray], weights: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Return each signal's probabilities, [texts, levels]."""
+    if not logits:
+        return {}
+    rows, columns, values = features(texts, len(weights[f"{next(iter(logits))}/ngrams"]))
+    found = {}
+    for signal, own in logits.items():
+        counted = weights[f"{signal}/ngrams"][columns].T * values
+        ngrams = np.column_stack([np.bincount(rows, column, len(texts)) for column in counted])
+        mixed = np.hstack([own, ngrams]) @ weights[f"{signal}/mix"] + weights[f"{signal}/offset"]
+        found[signal] = level_probabilities(mixed)
+    return found
+
+
+def level_probabilities(logits: np.ndarray) -> np.ndarray:
+    """One logit stands for two levels."""
+    if logits.shape[1] == 1:
+        logits = np.hstack([np.zeros_like(logits), logits])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -9,17 +9,16 @@ import msgspec
 import numpy as np
 from safetensors.numpy import load_file
 
-from earlyrisk.models.cleaning import check_cleaning
+from earlyrisk.models.bundle import check_cleaning
 from earlyrisk.models.encoder import Embedded, EncoderSpec, load_encoder
-from earlyrisk.models.encoder.rounding import steady_product
-from earlyrisk.models.screening.heads import SIGNALS, post_logits, segment_logits
+from earlyrisk.models.encoder.weights import steady_product
+from earlyrisk.models.screening.heads import SIGNALS, post_logits, segment_logits, signal_probabilities
 from earlyrisk.models.screening.history import HistoryRule
 from earlyrisk.models.screening.language import can_judge
-from earlyrisk.models.screening.plain import PLAIN, locate, plain
-from earlyrisk.models.screening.signals import signal_probabilities
 from earlyrisk.monitor.model import History, Reading
 from earlyrisk.records import Signals
 from earlyrisk.text.clean import CLEANING
+from earlyrisk.text.normalise import PLAIN, locate, plain
 
 WEIGHTS = "weights.safetensors"
 

@@ -4,23 +4,53 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import astuple
 
-from earlyrisk.metrics.decisions import baselines
-from earlyrisk.metrics.names import HEADINGS
+from earlyrisk.metrics.classification import Report, calibration_error, classification_report
+from earlyrisk.metrics.decisions import HEADINGS, baselines, evaluate
+from earlyrisk.metrics.intervals import intervals
 from earlyrisk.models.bundle import Bundle
-from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.monitor.model import Model
+from earlyrisk.monitor.policies import Policy, parse_policy
 from earlyrisk.training.behaviour import HARMLESS_POSTS, Behaviour, run_suite
 from earlyrisk.training.card import DECISION_MEASURES, bullets, cell, table, with_interval, write_card
+from earlyrisk.training.evaluation import fold_all, read_people
 from earlyrisk.training.job import Job
-from earlyrisk.training.people import labels_of
-from earlyrisk.training.replay import fold_all, read_people
+from earlyrisk.training.people import Person, labels_of
 from earlyrisk.training.screening.data import Data
-from earlyrisk.training.screening.figures import Decisions, SignalFigures, decisions, signal_figures
 from earlyrisk.training.screening.settings import CorpusSettings
-from earlyrisk.training.tuning.fitted import write_fitted
+from earlyrisk.training.splits import Task
+from earlyrisk.tuning.training_subjects import write_fitted
 
 _VALIDATED, _TESTED = "Training people, out of fold", "Test people"
+
+
+class Decisions(Struct, frozen=True):
+    measures: dict[str, Any]
+    intervals: dict[str, tuple[float, float]]
+    calibration_error: float  # of the first score, which is the first post's risk
+
+
+class SignalFigures(Struct, frozen=True):
+    report: Report
+    calibration_error: float | None
+
+
+def decisions(policy: Policy, people: Sequence[Person], scores: Sequence[np.ndarray]) -> Decisions:
+    gold = {person.subject: person.label for person in people}
+    alerts = {subject: policy.first_alert(own.tolist()) for subject, own in zip(gold, scores, strict=True)}
+    error = calibration_error([own[0] for own in scores], labels_of(people))
+    return Decisions(evaluate(alerts, gold), intervals(alerts, gold), error)
+
+
+def signal_figures(model: Model, signal: str, task: Task) -> SignalFigures:
+    """A post that is not judged counts as one of the lowest level."""
+    values = np.array([getattr(reading.signals, signal) or 0 for reading in model.read(task.test.texts)])
+    if signal == "severity":
+        return SignalFigures(classification_report(task.test.labels, values, len(task.levels)), None)
+    present = task.test.labels > 0
+    return SignalFigures(classification_report(present, values >= 0.5, 2), calibration_error(values, present))
 
 
 def report(

@@ -10,13 +10,13 @@ from earlyrisk.collections import read
 from earlyrisk.collections.columns import Columns
 from earlyrisk.models.screening.heads import SIGNALS
 from earlyrisk.training.behaviour import Suite
-from earlyrisk.training.examples import load_examples
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import Person, load_people
+from earlyrisk.training.recipe import load_examples
 from earlyrisk.training.screening.corpus import BACKGROUND
 from earlyrisk.training.screening.settings import CorpusSettings
 from earlyrisk.training.splits import Examples, Task, load_tasks, text_key
-from earlyrisk.training.tuning.fitted import fingerprint
+from earlyrisk.tuning.training_subjects import fingerprint
 
 
 class Data(NamedTuple):

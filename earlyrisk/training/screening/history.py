@@ -15,7 +15,7 @@ from earlyrisk.models.screening.history import Floor, HistoryRule
 from earlyrisk.monitor.policies import Policy
 from earlyrisk.training.people import Person, labels_of
 from earlyrisk.training.screening.settings import Settings
-from earlyrisk.training.tuning.measures import best_policy
+from earlyrisk.tuning.thresholds import best_policy
 
 C = 0.3
 

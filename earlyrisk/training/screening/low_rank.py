@@ -11,7 +11,7 @@ from torch.nn.utils import parametrize
 from earlyrisk.errors import InputError
 from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
-from earlyrisk.models.networks.layers import mean_pool
+from earlyrisk.models.layers import mean_pool
 
 # Not cuDNN's, which plans afresh for each shape of batch.
 _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

@@ -8,7 +8,7 @@ from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.records import Count
 from earlyrisk.training.loop import Schedule, Share
 from earlyrisk.training.splits import DataSettings
-from earlyrisk.training.tuning.measures import Measure
+from earlyrisk.tuning.thresholds import Measure
 
 
 class CorpusSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

@@ -10,9 +10,9 @@ from earlyrisk.models.encoder import load_encoder
 from earlyrisk.models.screening.heads import AUTHOR, FOCUS, STATEMENTS
 from earlyrisk.models.screening.language import can_judge, common_languages
 from earlyrisk.models.screening.model import WEIGHTS, Config
-from earlyrisk.models.screening.plain import PLAIN
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.text.clean import CLEANING
+from earlyrisk.text.normalise import PLAIN
 from earlyrisk.training.embedding_cache import CachedEncoder
 from earlyrisk.training.job import Job
 from earlyrisk.training.screening.calibration import calibrate, level_weights

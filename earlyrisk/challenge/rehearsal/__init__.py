@@ -1,1 +1,0 @@
-"""A local stand-in for a challenge server."""

@@ -1,1 +1,0 @@
-"""One file a command: it is named after the file and defines `command`."""

@@ -1,0 +1,248 @@
+"""Commands for a run's results: `export`, `evaluate`, `label` and `reader`."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+from typer import Argument, Option, Typer
+
+from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
+from earlyrisk.cli.output import cell, print_facts, print_json, print_metrics, print_table
+from earlyrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+    from earlyrisk.collections.labels.decision_files import Decision
+    from earlyrisk.ledger.runs import Run
+    from earlyrisk.metrics.decisions import Alerts, Gold
+
+commands = Typer()
+
+_ALERT_COLUMNS = ("subject", "k", "score", "post", "time", "id", "run", "stream")
+# Where a cell could begin, and a formula would.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@＝＋－＠])|^(?=[\t\r])""")
+
+
+@commands.command("export")
+def export_command(
+    what: Annotated[
+        Literal["alerts", "scores", "decisions", "chunks"],
+        Argument(help="decisions: eRisk's <subject> <0|1> <delay> file. chunks: its ten chunk files."),
+    ],
+    db: Db = DEFAULT_DB,
+    run: OptionalRun = None,
+    format: Annotated[
+        Literal["jsonl", "csv"] | None,
+        Option(help="For alerts and scores. Default: csv if the output's name ends so, else jsonl."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A file, or a folder for chunks. Default: stdout.")
+    ] = None,
+    team: Annotated[str | None, Option(help="The chunk files' prefix. Default: the run's name.")] = None,
+) -> None:
+    """Write a run's alerts, scores or decisions."""
+    from earlyrisk.collections.labels.decision_files import write_chunks
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.runs import check_name, find_run
+
+    if format and what in ("decisions", "chunks"):
+        raise InputError(f"{what} have eRisk's own format; --format is for alerts and scores")
+    suffix = output.suffix.lower() if output else ""
+    if suffix in (".xlsx", ".xls", ".ods", ".tsv") or (suffix == ".csv" and what == "decisions"):
+        raise InputError(
+            f"{what} are not written as {suffix}; for a spreadsheet, export alerts or scores to NAME.csv"
+        )
+    ledger = open_ledger(db, create=False)
+    found = find_run(ledger, run)
+    if what == "chunks":
+        if output is None:
+            raise InputError("chunks are ten files: name a folder with -o")
+        write_chunks(output, check_name(team or found.name), decisions(ledger, found))
+        return
+    as_csv = format == "csv" if format else suffix == ".csv"
+    lines = exported(ledger, found, what, as_csv)
+    if output is None:
+        sys.stdout.buffer.writelines(lines)
+        sys.stdout.buffer.flush()
+    elif output.exists() and output.resolve() == Path(ledger.url.database or "").resolve():
+        raise InputError(f"{output} is the ledger itself: choose another name for -o")
+    else:
+        with output.open("wb") as file:
+            file.writelines(lines)
+
+
+@commands.command("evaluate")
+def evaluate_command(
+    file: Annotated[Path, Argument(help="Lines of <subject> <0|1> <delay>, or a folder of ten chunk files.")],
+    gold: Annotated[Path, Option(help="Lines of <subject> <0|1>.")],
+    other: Annotated[Path | None, Argument(help="A second system, for a paired test.")] = None,
+    counts: Annotated[
+        Path | None, Option(help="For chunk files, lines of <subject> <writings>. Default: found nearby.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The bootstrap's seed.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Score any system's decisions as eRisk does, with intervals, or compare two systems."""
+
+    result = evaluation(file, other, gold, counts, seed)
+    (print_json if as_json else print_evaluation)(result)
+
+
+@commands.command("label")
+def label_command(
+    gold: Annotated[Path, Argument(help="Lines of <subject> <0|1>, or a table with those columns.")],
+    db: Db = DEFAULT_DB,
+    run: OptionalRun = None,
+    replace: Annotated[bool, Option("--replace", help="Remove the labels that the file lacks.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add or correct the labels of a run's stream, and show the metrics that follow."""
+    from earlyrisk.collections.labels.gold import read_gold
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.queries import run_summary
+    from earlyrisk.ledger.runs import find_run, keep_labels_of, store_labels
+
+    labels = read_gold(gold)
+    engine = open_ledger(db, create=False)
+    found = find_run(engine, run)
+    store_labels(engine, found.stream, labels)
+    if replace:
+        keep_labels_of(engine, found, labels)
+    summary = run_summary(engine, found)
+    if as_json:
+        print_json(summary)
+        return
+    counts = {key: summary[key] for key in ("labelled", "positives", "unlabelled")}
+    unseen = summary["labelled"] - (summary["subjects"] - summary["unlabelled"])
+    print_facts(counts | {"labelled, with no posts": unseen}, as_json=False)
+    if summary["metrics"]:
+        print_metrics({found.name: summary["metrics"], **summary["baselines"]})
+
+
+@commands.command("reader")
+def reader_command(
+    password: Annotated[
+        str,
+        Option(envvar="EARLYRISK_READER_PASSWORD", prompt=True, hide_input=True, help="The role's password."),
+    ],
+    role: Annotated[str, Argument(help="The role's name.")] = "earlyrisk_reader",
+    db: Db = DEFAULT_DB,
+) -> None:
+    """Create a Postgres role that can read the results, but no post's text."""
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.reader_role import grant_reader
+
+    grant_reader(open_ledger(db), role, password)
+    print(f"{role} can read the views")
+
+
+def decisions(ledger: Engine, run: Run) -> list[Decision]:
+    from earlyrisk.collections.labels.decision_files import Decision
+    from earlyrisk.ledger.queries import run_outcomes
+
+    return [Decision(row["subject"], row["k"], row["rounds"]) for row in run_outcomes(ledger, run)]
+
+
+def exported(ledger: Engine, run: Run, what: str, as_csv: bool) -> Iterable[bytes]:
+    """Return the lines of `alerts`, `scores` or `decisions`."""
+    from earlyrisk.collections.labels.decision_files import decision_lines
+    from earlyrisk.ledger.queries import SCORE_COLUMNS, run_alerts, run_scores
+
+    if what == "decisions":
+        return [line.encode() for line in decision_lines(decisions(ledger, run))]
+    rows = map(msgspec.to_builtins, run_alerts(ledger, run)) if what == "alerts" else run_scores(ledger, run)
+    if as_csv:
+        return csv_lines(_ALERT_COLUMNS if what == "alerts" else SCORE_COLUMNS, rows)
+    encode = msgspec.json.Encoder().encode
+    return (encode(row) + b"\n" for row in rows)
+
+
+def csv_lines(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """Yield CSV in which no text is a formula, whichever separator the spreadsheet expects."""
+    line = io.StringIO()
+    writer = csv.writer(line)
+    for cells in chain([columns], ([_inert(row[column]) for column in columns] for row in rows)):
+        writer.writerow(cells)
+        yield line.getvalue().encode()
+        line.seek(0)
+        line.truncate()
+
+
+def _inert(value: Any) -> Any:
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def evaluation(file: Path, other: Path | None, gold: Path, counts: Path | None, seed: int) -> dict[str, Any]:
+    from earlyrisk.collections.files.walking import is_archive
+    from earlyrisk.collections.labels.decision_files import read_chunks, read_decisions
+    from earlyrisk.collections.labels.gold import read_gold
+    from earlyrisk.metrics.decisions import baselines
+    from earlyrisk.metrics.intervals import paired_test
+
+    labels = read_gold(gold)
+
+    def alerts_in(path: Path) -> Alerts:
+        chunked = path.is_dir() or is_archive(path)
+        alerts = read_chunks(path, counts, gold.parent) if chunked else read_decisions(path)
+        if alerts.keys().isdisjoint(labels):
+            raise InputError(f"{path} and {gold} have no subject in common")
+        return alerts
+
+    first = alerts_in(file)
+    result = _scored(file, first, labels, seed) | {"baselines": baselines(labels)}
+    if other:
+        second = alerts_in(other)
+        differences = paired_test(first, second, labels, seed=seed)
+        result["other"] = _scored(other, second, labels, seed)
+        result["comparison"] = {key: difference._asdict() for key, difference in differences.items()}
+    return result
+
+
+def print_evaluation(result: Mapping[str, Any]) -> None:
+    from earlyrisk.metrics.decisions import HEADINGS
+
+    systems = {"system": result} if "other" not in result else {"first": result, "second": result["other"]}
+    print_metrics(systems | result["baselines"])
+    header = ["", *systems]
+    rows = {
+        key: [heading, *(_span(*system["intervals"].get(key, (None, None))) for system in systems.values())]
+        for key, heading in HEADINGS.items()
+        if any(key in system["intervals"] for system in systems.values())
+    }
+    if "comparison" in result:
+        header += ["first - second", "p"]
+        for key, row in rows.items():
+            gap = result["comparison"].get(key)
+            row += [f"{cell(gap['difference'])} ({_span(gap['low'], gap['high'])})", gap["p"]] if gap else []
+    print_table("95% intervals (bootstrap over subjects)", header, rows.values())
+    for system in systems.values():
+        for key, meaning in (
+            ("unlabelled", "subjects without a label are left out"),
+            ("undecided", "labelled subjects without a line count as not alerted"),
+        ):
+            if system[key]:
+                print(f"{cell(system['file'])}: {system[key]} {meaning}")
+
+
+def _scored(path: Path, alerts: Alerts, labels: Gold, seed: int) -> dict[str, Any]:
+    from earlyrisk.metrics.decisions import evaluate
+    from earlyrisk.metrics.intervals import intervals
+
+    return evaluate(alerts, labels) | {
+        "file": str(path),
+        "undecided": len(labels.keys() - alerts.keys()),
+        "intervals": intervals(alerts, labels, seed=seed),
+    }
+
+
+def _span(low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{cell(low)} to {cell(high)}"

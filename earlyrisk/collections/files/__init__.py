@@ -1,0 +1,1 @@
+"""Finding and opening files, in folders and archives."""

@@ -1,0 +1,1 @@
+"""A file as records: tables, JSON and XML."""

@@ -1,0 +1,241 @@
+"""Reading a run's results, mostly from the documented views that `migrations/views` defines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection, Engine, bindparam, func, select, text
+
+from earlyrisk.ledger.runs import Run
+from earlyrisk.ledger.tables import assessments, excerpts, labels, offsets, rejections
+from earlyrisk.records import Alert, storable
+
+Row = dict[str, Any]
+
+VIEWS = (
+    "run_summary",
+    "run_metrics",
+    "run_rankings",
+    "run_alerts",
+    "subject_outcomes",
+    "timelines",
+    "metrics_by_k",
+    "erde_by_deadline",
+    "threshold_curve",
+    "delays",
+    "alert_latency",
+    "alert_latency_by_minute",
+    "throughput",
+    "commits",
+)
+
+_ASSESSED = ("subjects", "posts", "alerts", "unjudged", "late")
+COUNTS = (*_ASSESSED, "rejected", "missed")
+
+_SECONDS = 24 * 3600
+_MAX_STEPS = 240
+_COMMITS_PER_STEP = 4  # with fewer, a steady worker would look as if it stopped between commits
+
+# Through the view, finding the newest commit would read all the others.
+_SPAN = """
+    SELECT min(committed_at - lag) AS first, max(committed_at) AS last, count(*) AS commits,
+           min(committed_at) AS since
+    FROM commits
+    WHERE run = :run AND committed_at >= (SELECT max(committed_at) FROM batches WHERE run_id = :id) - :seconds
+"""
+_STEPS = """
+    SELECT CAST(floor((committed_at - :first) / :width) AS integer) AS step,
+           sum(posts) AS posts, avg(lag) AS mean_lag, max(lag) AS max_lag
+    FROM commits WHERE run = :run AND committed_at >= :since GROUP BY 1
+"""
+
+_ALERTED = "SELECT subject, label, k, score, committed_at FROM run_alerts WHERE run = :run"
+LISTS = {
+    "alerts": _ALERTED,
+    "tp": f"{_ALERTED} AND label = 1",
+    "fp": f"{_ALERTED} AND label = 0",
+    "unlabelled": f"{_ALERTED} AND label IS NULL",
+    "fn": "SELECT subject, label, k, peak AS score, NULL AS committed_at FROM subject_outcomes"
+    " WHERE run = :run AND label = 1 AND k IS NULL",
+}
+_TIMELINE = ("k", "score", "threshold", "risk", "depression", "stress", "severity")
+
+SCORE_COLUMNS = ("subject", "k", "score", "post", "threshold", "risk", "depression", "stress", "severity")
+
+
+@contextmanager
+def reading(engine: Engine) -> Iterator[Connection]:
+    """Read one snapshot, so that figures agree with each other while a worker commits."""
+    with engine.connect() as connection:
+        if engine.dialect.name == "postgresql":
+            # Compiling these queries takes longer than running them.
+            connection.exec_driver_sql(
+                "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off"
+            )
+        yield connection
+
+
+def query(connection: Connection, sql: str, **parameters: Any) -> list[Row]:
+    result = connection.execute(text(sql), parameters)
+    columns = list(result.keys())
+    return [dict(zip(columns, row, strict=True)) for row in result]
+
+
+def view_rows(connection: Connection, view: str, run: str, order: str = "run") -> list[Row]:
+    """Return a run's rows of a view, without the `run` column."""
+    rows = query(connection, f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run)
+    for row in rows:
+        del row["run"]
+    return rows
+
+
+def run_summary(engine: Engine, run: Run) -> dict[str, Any]:
+    """Return the run's counts, `metrics` (None without labels), `baselines` by name and `rankings`."""
+    with reading(engine) as connection:
+        return summarise(connection, run.name) | {"rankings": run_rankings(connection, run.name)}
+
+
+def summarise(connection: Connection, run: str) -> Row:
+    (summary,) = view_rows(connection, "run_summary", run)
+    systems = {row.pop("system"): row for row in view_rows(connection, "run_metrics", run, "system")}
+    return {"run": run, **summary, "metrics": systems.pop("monitor", None), "baselines": systems}
+
+
+def run_rankings(connection: Connection, run: str) -> list[Row]:
+    return view_rows(connection, "run_rankings", run, "rounds")
+
+
+def run_alerts(engine: Engine, run: Run) -> Iterator[Alert]:
+    """Yield the run's alerts, inherited ones included, earliest round first."""
+    messages = text("SELECT message FROM run_alerts WHERE run = :run ORDER BY k, subject")
+    decoder = msgspec.json.Decoder(Alert)
+    with reading(engine) as connection:
+        yield from map(decoder.decode, connection.scalars(messages, {"run": run.name}))
+
+
+def run_counts(engine: Engine, run: Run) -> dict[str, int]:
+    with reading(engine) as connection:
+        (summary,) = view_rows(connection, "run_summary", run.name)
+        return {key: int(summary[key]) for key in _ASSESSED} | unassessed(connection, run)
+
+
+def unassessed(connection: Connection, run: Run) -> dict[str, int]:
+    queries = {
+        "rejected": select(func.count()).where(rejections.c.stream_id == run.stream_id),
+        "missed": select(func.sum(offsets.c.missed)).where(offsets.c.run_id == run.id),
+    }
+    return {key: int(connection.scalar(query) or 0) for key, query in queries.items()}
+
+
+def activity(connection: Connection, run: Run) -> list[Row]:
+    """Return equal steps from the first post received to the last commit, idle ones included."""
+    (span,) = query(connection, _SPAN, run=run.name, id=run.id, seconds=_SECONDS)
+    if not span["commits"]:
+        return []
+    count = min(_MAX_STEPS, max(1, span["commits"] // _COMMITS_PER_STEP))
+    first = min(span["first"], span["since"])  # a clock that was set back gives a negative lag
+    width = (span["last"] - first + 1e-4) / count  # the margin keeps the last commit inside the last step
+    rows = query(connection, _STEPS, run=run.name, since=span["since"], first=first, width=width)
+    busy = {row.pop("step"): row for row in rows}
+    steps = [busy.get(step, {"posts": 0, "mean_lag": None, "max_lag": None}) for step in range(count)]
+    return [
+        {"time": first + (step + 0.5) * width, "posts_per_second": row["posts"] / width, **row}
+        for step, row in enumerate(steps)
+    ]
+
+
+def find_subjects(
+    connection: Connection, run: Run, show: str, search: str = "", offset: int = 0, limit: int = 2**62
+) -> tuple[list[Row], int]:
+    """Return part of one of `LISTS`, newest first, and its whole length.
+
+    `search` is any part of an id. It ignores case.
+    """
+    matches = f"FROM ({LISTS[show]}) listed"
+    if search:
+        matches += f" WHERE subject {'REGEXP' if connection.dialect.name == 'sqlite' else '~'} :search"
+    order = "committed_at DESC, coalesce(score, -1) DESC, subject"
+    values = {"run": run.name, "search": _in_any_case(storable(search))}
+    page = f"SELECT * {matches} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
+    total = connection.execute(text(f"SELECT count(*) {matches}"), values).scalar_one()
+    return query(connection, page, **values), total
+
+
+def _in_any_case(search: str) -> str:
+    """Return a pattern that spells out each letter's cases, since SQL's lower() depends on the locale."""
+    cases = ({one for one in (char, char.lower(), char.upper()) if len(one) == 1} for char in search)
+    return "".join(f"[{re.escape(''.join(sorted(spellings)))}]" for spellings in cases)
+
+
+def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_text: bool) -> dict[str, Row]:
+    """Return the outcome, timeline (by column) and alert of each of the subjects that the run knows."""
+
+    def rows(columns: str, view: str, order: str = "subject") -> Any:
+        sql = f"SELECT {columns} FROM {view} WHERE run = :run AND subject IN :subjects ORDER BY {order}"
+        wanted: Any = bindparam("subjects", [storable(subject) for subject in subjects], expanding=True)
+        return connection.execute(text(sql).bindparams(wanted, run=run.name))
+
+    found = {
+        row.subject: {**row._mapping, "alert": None, "timeline": None}
+        for row in rows("*", "subject_outcomes")
+    }
+    for subject, rounds in groupby(
+        rows(", ".join(("subject", *_TIMELINE)), "timelines", "subject, k"), itemgetter(0)
+    ):
+        _, *columns = zip(*rounds, strict=True)
+        found[subject]["timeline"] = dict(zip(_TIMELINE, columns, strict=True))
+    for subject, message in rows("subject, message", "run_alerts"):
+        found[subject]["alert"] = msgspec.json.decode(message)
+    if with_text and _may_read_excerpts(connection):
+        kept = select(excerpts).where(excerpts.c.stream_id == run.stream_id, excerpts.c.subject.in_(found))
+        for excerpt in connection.execute(kept):
+            if alert := found[excerpt.subject]["alert"]:
+                alert["evidence"][excerpt.place]["text"] = excerpt.text
+    return found
+
+
+def _may_read_excerpts(connection: Connection) -> bool:
+    allowed = select(func.has_table_privilege(excerpts.name, "SELECT"))
+    return connection.dialect.name == "sqlite" or bool(connection.scalar(allowed))
+
+
+def run_scores(engine: Engine, run: Run) -> Iterator[Row]:
+    """Yield every assessment, by subject and round."""
+    yield from _rows(engine, run, SCORE_COLUMNS, "timelines", "subject, k")
+
+
+def run_outcomes(engine: Engine, run: Run) -> Iterator[Row]:
+    """Yield each subject's rounds, latest score and alert round `k`. A labelled one may have no rounds."""
+    yield from _rows(engine, run, ("subject", "rounds", "score", "k"), "subject_outcomes", "subject")
+
+
+def _rows(engine: Engine, run: Run, columns: tuple[str, ...], view: str, order: str) -> Iterator[Row]:
+    query = text(f"SELECT {', '.join(columns)} FROM {view} WHERE run = :run ORDER BY {order}")
+    with reading(engine) as connection:
+        for row in connection.execute(query.execution_options(yield_per=5000), {"run": run.name}):
+            yield dict(zip(columns, row, strict=True))
+
+
+class ScoreHistory(NamedTuple):
+    subject: str
+    label: int | None
+    first_round: int  # the hash of its content
+    scores: np.ndarray
+
+
+def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
+    own = assessments.c
+    gold = select(labels.c.subject, labels.c.label).where(labels.c.stream_id == run.stream_id)
+    firsts = select(own.subject, own.content_hash).where(own.run_id == run.id, own.k == 1)
+    scores = select(own.subject, own.score).where(own.run_id == run.id).order_by(own.subject, own.k)
+    with reading(engine) as connection:
+        label_of, hash_of = (dict(connection.execute(query).all()) for query in (gold, firsts))
+        rows = connection.execute(scores.execution_options(yield_per=10_000))
+        for subject, group in groupby(rows, itemgetter(0)):
+            history = np.fromiter(map(itemgetter(1), group), float)
+            yield ScoreHistory(subject, label_of.get(subject), hash_of[subject], history)

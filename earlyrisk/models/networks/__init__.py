@@ -1,1 +1,0 @@
-"""Torch networks: one design a file."""

@@ -1,0 +1,227 @@
+"""A fine-tuned encoder with a branch for each signal (Ilias and Askounis, 2023), and its trainer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import torch
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+from torch import nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
+
+from earlyrisk.errors import InputError
+from earlyrisk.models.encoder import EncoderSpec
+from earlyrisk.models.encoder.checkpoint import find_checkpoint
+from earlyrisk.models.encoder.device import choose_device
+from earlyrisk.models.layers import Bidirectional, mean_pool
+from earlyrisk.published.neural import Neural, NeuralSettings, Window, cut, fit_neural
+from earlyrisk.published.posts_training import Trial, train_posts
+from earlyrisk.text.clean import clean
+from earlyrisk.training.job import Job
+from earlyrisk.training.splits import Task
+
+NewEncoder = Callable[[], Any]
+
+ENCODER = "encoder"  # the folder of the encoder's configuration and tokenizer
+
+
+class AttentionFusion(nn.Module):
+    """Mix a task's own vector with the shared one, by two learned weights that sum to 1."""
+
+    def __init__(self, width: int, hidden: tuple[int, int] = (768, 128)) -> None:
+        super().__init__()
+        first, second = hidden
+        self.gate = nn.Sequential(
+            nn.Linear(2 * width, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), nn.Linear(second, 2)
+        )
+
+    def forward(self, task: torch.Tensor, shared: torch.Tensor) -> torch.Tensor:
+        weights = self.gate(torch.cat([task, shared], dim=-1)).softmax(dim=-1)
+        return weights[..., :1] * task + weights[..., 1:] * shared
+
+
+class EncoderDesign(Struct, frozen=True, forbid_unknown_fields=True):
+    branch: Literal["linear", "stacked", "fusion", "bigru"] = "linear"
+    pooling: Literal["cls", "mean"] = "cls"
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    hidden: Annotated[int, Meta(ge=1)] = 128  # of the BiGRU
+    dense: Annotated[int, Meta(ge=1)] = 4096  # after the BiGRU
+
+    def pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return states[:, 0] if self.pooling == "cls" else mean_pool(states, mask)
+
+
+class Pooled(nn.Module):
+    """A branch turns the shared encoder's states into one vector of its `width`."""
+
+    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
+        super().__init__()
+        self.design, self.width = design, width
+
+    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.design.pool(shared, mask)
+
+
+class Stacked(Pooled):
+    """A second encoder reads the first one's states in place of word embeddings."""
+
+    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
+        super().__init__(design, new_encoder, width)
+        self.encoder = new_encoder()
+        self.encoder.set_input_embeddings(nn.Embedding(1, width))  # never looked up, so not worth storing
+
+    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.design.pool(self.encoder(inputs_embeds=shared, attention_mask=mask)[0], mask)
+
+
+class Fused(Pooled):
+    """The signal's own encoder reads the post too, and attention weighs the two vectors."""
+
+    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
+        super().__init__(design, new_encoder, width)
+        self.encoder = new_encoder()
+        self.fusion = AttentionFusion(width)
+
+    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        own = self.encoder(input_ids=ids, attention_mask=mask)[0]
+        return self.fusion(self.design.pool(own, mask), self.design.pool(shared, mask))
+
+
+class Recurrent(Pooled):
+    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
+        super().__init__(design, new_encoder, design.dense)
+        self.recurrence = Bidirectional("gru", width, design.hidden)
+        self.dense = nn.Linear(2 * design.hidden, design.dense)
+
+    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.dense(self.recurrence(shared, mask)[1]).relu()
+
+
+BRANCHES = {"linear": Pooled, "stacked": Stacked, "fusion": Fused, "bigru": Recurrent}
+
+
+class EncoderNetwork(nn.Module):
+    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, classes: Mapping[str, int]) -> None:
+        super().__init__()
+        self.encoder = new_encoder()
+        self.dropout = nn.Dropout(design.dropout)
+        self.branches, self.heads = nn.ModuleDict(), nn.ModuleDict()
+        for signal, count in classes.items():
+            branch = BRANCHES[design.branch](design, new_encoder, self.encoder.config.hidden_size)
+            self.branches[signal], self.heads[signal] = branch, nn.Linear(branch.width, count)
+
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor, signals: Sequence[str]) -> list[torch.Tensor]:
+        shared = self.encoder(input_ids=ids, attention_mask=mask)[0]
+        return [
+            self.heads[signal](self.dropout(self.branches[signal](shared, ids, mask))) for signal in signals
+        ]
+
+
+class Config(Struct, frozen=True, tag_field="family", tag="transformer"):
+    classes: dict[str, int]
+    encoder: str  # what it started from
+    window: int
+    network: EncoderDesign
+
+
+def assemble(config: Config, new_encoder: NewEncoder, tokenizer: Any, device: str | None) -> Neural:
+    network = EncoderNetwork(config.network, new_encoder, config.classes).to(choose_device(device))
+    # RoBERTa and its kin number positions from after the padding token's.
+    skipped = getattr(network.encoder.embeddings, "padding_idx", -1) + 1
+    size = min(config.window, network.encoder.config.max_position_embeddings - skipped) - 2
+    first, last = tokenizer.cls_token_id, tokenizer.sep_token_id
+
+    def windows(texts: Sequence[str]) -> list[list[Window]]:
+        tokens = tokenizer(
+            [clean(text) for text in texts],
+            add_special_tokens=False,
+            split_special_tokens=True,
+            verbose=False,
+        )
+        return [[[first, *window, last] for window in cut(ids, size)] for ids in tokens["input_ids"]]
+
+    return Neural(network, windows, tokenizer.pad_token_id, config.classes)
+
+
+def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Neural:
+    shape = AutoConfig.from_pretrained(folder / ENCODER)
+    tokenizer = AutoTokenizer.from_pretrained(folder / ENCODER)
+    neural = assemble(
+        msgspec.convert(config, Config), lambda: AutoModel.from_config(shape), tokenizer, device
+    )
+    return neural.restore(folder)
+
+
+class Transfer(Struct, frozen=True, forbid_unknown_fields=True):
+    role: str = "source"
+    learning_rate: Annotated[float, Meta(gt=0)] | None = None  # the schedule's, unless given
+
+
+class Settings(NeuralSettings, frozen=True, kw_only=True):
+    encoder: str
+    layers: Annotated[int, Meta(ge=1)] | None = None  # keep only the first so many
+    network: EncoderDesign = EncoderDesign()
+    encoder_rate: Annotated[float, Meta(ge=0)] = 1.0  # the shared encoder's share of the rate; 0 freezes it
+    penalty: Annotated[float, Meta(ge=0)] = 0.0  # L1 and L2, on the dense layer after a BiGRU
+    transfer: Transfer | None = None
+
+
+def train(job: Job) -> dict[str, Any]:
+    settings = job.recipe.settings(Settings)
+    if settings.transfer and (len(settings.signals) != 1 or settings.transfer.role in settings.signals):
+        raise InputError("transfer needs exactly one entry in signals, other than transfer.role")
+    return train_posts(job, Settings, fit, settings.transfer.role if settings.transfer else None)
+
+
+def fit(settings: Settings, trial: Trial) -> Config:
+    logging.set_verbosity_error()  # it lists the pretraining heads that go unused
+    logging.disable_progress_bar()
+    torch.manual_seed(trial.seed)
+    checkpoint = find_checkpoint(EncoderSpec(settings.encoder))
+    shape = AutoConfig.from_pretrained(checkpoint.folder)
+    shape.num_hidden_layers = min(shape.num_hidden_layers, settings.layers or shape.num_hidden_layers)
+    pretrained = AutoModel.from_pretrained(checkpoint.folder, config=shape, dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder)
+    if tokenizer.cls_token_id is None or not hasattr(pretrained, "embeddings"):
+        raise InputError(f"{settings.encoder} is not an encoder of BERT's kind")
+    pretrained.config.name_or_path = tokenizer.name_or_path = ""
+    pretrained.config.save_pretrained(trial.folder / ENCODER)
+    tokenizer.save_pretrained(trial.folder / ENCODER)
+
+    origin = f"{Path(settings.encoder).name}@{checkpoint.revision}"
+    config = Config(trial.classes, origin, settings.window, settings.network)
+    neural = assemble(config, lambda: deepcopy(pretrained), tokenizer, trial.device)
+    if settings.transfer and trial.source:
+        ((signal, classes),) = trial.classes.items()
+        if len(trial.source.levels) != classes:
+            raise InputError(
+                f"{settings.transfer.role} has {len(trial.source.levels)} levels, and {signal} {classes}: "
+                f"""merge labels as in --set 'data.of.{settings.transfer.role}.levels=[0,[1,2],3]'"""
+            )
+        rate = settings.transfer.learning_rate or settings.schedule.learning_rate
+        first = replace(settings, schedule=replace(settings.schedule, learning_rate=rate))
+        _tune(neural, {signal: trial.source}, first, trial, "transfer")
+    _tune(neural, trial.tasks, settings, trial, "fine-tuning")
+    neural.save(trial.folder)
+    return config
+
+
+def _tune(neural: Neural, tasks: Mapping[str, Task], settings: Settings, trial: Trial, title: str) -> None:
+    named = dict(neural.network.named_parameters())
+    shared = [named.pop(name) for name in list(named) if name.startswith("encoder.")]
+    for parameter in shared:
+        parameter.requires_grad = settings.encoder_rate > 0
+    rate = settings.schedule.learning_rate * settings.encoder_rate
+    groups: list[dict[str, Any]] = [{"params": shared, "lr": rate}, {"params": list(named.values())}]
+    dense = [named[name] for signal in tasks if (name := f"branches.{signal}.dense.weight") in named]
+
+    def penalty() -> torch.Tensor:
+        return (
+            settings.penalty * torch.stack([(weight.abs() + weight.square()).sum() for weight in dense]).sum()
+        )
+
+    fit_neural(neural, tasks, settings, trial, title, groups, penalty if settings.penalty and dense else None)

@@ -1,0 +1,41 @@
+"""Plain text: a post without the habits of typing that tell where it came from, but not what it says."""
+
+import re
+import unicodedata
+
+from earlyrisk.text import clean
+from earlyrisk.text.clean import Rewrite
+
+PLAIN = 1  # bundles record it: raise it whenever `plain` returns something else
+
+_HABITS = re.compile(
+    r"""
+      (?P<apostrophe>['`´‘’ʼ′＇])
+    | (?P<quote>[“”„«»])
+    | (?P<dash>[–—])
+    | (?P<dotted>İ)  # the only letter whose lower case is longer, which would move every later span
+    | (?P<styled>[…\uff01-\uff5e\U0001d400-\U0001d7ff])
+    | (?P<decoration>(?:[*_~^>\#|\\\[\]]|\(\)|@user\b|[\u200d\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])+)
+    """,
+    re.VERBOSE,
+)
+_REPLACEMENTS = {"apostrophe": "", "quote": '"', "dash": "-", "dotted": "i", "decoration": " "}
+
+
+def _replacement(match: re.Match[str]) -> str:
+    if match.lastgroup == "styled":
+        return unicodedata.normalize("NFKC", match[0])
+    return _REPLACEMENTS[str(match.lastgroup)]
+
+
+_REWRITE = Rewrite(_HABITS, _replacement)
+
+
+def plain(post: str) -> str:
+    """Clean a post, put it in lower case, and drop apostrophes, emoji, handles, Markdown and a last stop."""
+    return _REWRITE.apply(clean.clean(post)).lower().rstrip(". ")
+
+
+def locate(post: str, start: int, end: int) -> tuple[int, int]:
+    """Return the span of the raw `post` that characters `start` to `end` of `plain(post)` came from."""
+    return clean.locate(post, *_REWRITE.locate(clean.clean(post), start, end))

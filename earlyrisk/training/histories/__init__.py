@@ -1,1 +1,0 @@
-"""Training the models of whole histories."""
