@@ -8,9 +8,21 @@ if TYPE_CHECKING:
     from earlyrisk.engine.monitor import Monitor
     from earlyrisk.errors import InputError
     from earlyrisk.metrics.decisions import evaluate
-    from earlyrisk.records import Alert, Assessment, Post, Round
+    from earlyrisk.records import Alert, Assessment, Followup, Post, Round, Signals, Signs
 
-__all__ = ["Alert", "Assessment", "InputError", "Monitor", "Post", "Round", "evaluate", "read"]
+__all__ = [
+    "Alert",
+    "Assessment",
+    "Followup",
+    "InputError",
+    "Monitor",
+    "Post",
+    "Round",
+    "Signals",
+    "Signs",
+    "evaluate",
+    "read",
+]
 
 _HOMES = {
     "read": "collections",

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 from hashlib import blake2b
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -16,6 +16,10 @@ MAX_MESSAGE_BYTES = 8 * MAX_ROUND_BYTES  # JSON can spell one byte with six
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 Count = Annotated[int, Meta(ge=1)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
+
+Sign = Literal["active", "self_harm", "passive", "past"]
+SIGNS: tuple[Sign, ...] = get_args(Sign)  # gravest first
+SIGN_COUNTS_FROM = 0.5
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -46,6 +50,11 @@ def epoch(time: datetime) -> float:
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
+def gravity(sign: Sign | None) -> int:
+    """Return 0 for the gravest sign, and the highest number for none."""
+    return SIGNS.index(sign) if sign else len(SIGNS)
+
+
 class Post(Struct, frozen=True, omit_defaults=True):
     """One writing by one subject. Its id is unique within the subject."""
 
@@ -62,20 +71,26 @@ class Post(Struct, frozen=True, omit_defaults=True):
         return f"{self.title}\n{self.text}" if self.title and self.text else self.title or self.text
 
 
-class Round(Struct, frozen=True):
-    """What a subject wrote in one round: a single post, or their zero or more posts in a thread."""
+class Round(Struct, frozen=True, omit_defaults=True):
+    """What a subject wrote in one round: a single post, or their zero or more posts in a thread.
+
+    `context` is what others wrote in that thread, in order. A model may read it, but it is never evidence.
+    """
 
     subject: Id
     id: Id
     posts: tuple[Post, ...]
+    context: tuple[Post, ...] = ()
 
     def check(self) -> None:
         """Raise `InputError` unless the round can be assessed and stored."""
         check_id("subject", self.subject)
         check_id("id", self.id)
         size = 0
-        for post in self.posts:
-            if post.subject != self.subject:
+        for place, post in enumerate((*self.posts, *self.context)):
+            if not isinstance(post, Post):
+                raise InputError(f"a round holds Posts, not {type(post).__name__}")
+            if post.subject != self.subject and place < len(self.posts):
                 raise InputError("a post's subject differs from its round's")
             if post.id is not None:
                 check_id("id", post.id)
@@ -92,6 +107,24 @@ class Round(Struct, frozen=True):
         return int(digest(self.subject, *[post.content for post in self.posts])[:15], 16)
 
 
+class Signs(Struct, frozen=True):
+    """What a post tells of its writer: suicidal thought, self-harm, or a past that is over."""
+
+    active: Probability
+    passive: Probability
+    self_harm: Probability
+    past: Probability
+
+    @property
+    def gravest(self) -> Sign | None:
+        """The gravest sign that counts; or, where the present three count only together, their likeliest."""
+        chances: dict[Sign, float] = {sign: getattr(self, sign) for sign in SIGNS}
+        if counted := [sign for sign in SIGNS if chances[sign] >= SIGN_COUNTS_FROM]:
+            return counted[0]
+        del chances["past"]
+        return max(chances, key=chances.__getitem__) if sum(chances.values()) >= SIGN_COUNTS_FROM else None
+
+
 class Signals(Struct, frozen=True):
     """What a bundle's heads say of one post. A signal is null where the bundle has no such head."""
 
@@ -99,16 +132,18 @@ class Signals(Struct, frozen=True):
     depression: Probability | None = None
     stress: Probability | None = None
     severity: int | None = None
+    signs: Signs | None = None
 
 
 class Evidence(Struct, frozen=True):
-    """A passage that drove a score: characters `start` to `end` of a post's content."""
+    """A passage that drove a score: characters `start` to `end` of a post's content. `time` is the post's."""
 
     post: Id
     k: int
     start: int
     end: int
     signals: Signals
+    time: datetime | None = None
 
 
 class Alert(Struct, frozen=True):
@@ -123,6 +158,13 @@ class Alert(Struct, frozen=True):
     post: Id
     time: datetime
     evidence: tuple[Evidence, ...]
+    sign: Sign | None = None  # the gravest among the evidence
+
+
+class Followup(Alert, frozen=True, kw_only=True):
+    """Notice that a subject who has an alert wrote again something that would alert on its own."""
+
+    follows: str  # the alert's id
 
 
 class Assessment(Struct, frozen=True):

@@ -1,6 +1,39 @@
-"""Run by `earlyrisk.ledger.database`, inside its transaction."""
+"""Run by `earlyrisk.ledger.database`, inside its transaction.
+
+A released revision never changes. Views hold no data, so they are no part of one: after each upgrade they are
+made again from `views/`. A change to a view needs a new revision, which may be empty, to set that off.
+"""
+
+import re
+from pathlib import Path
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+connection = context.config.attributes["connection"]
+dialect = connection.dialect.name
+FILES = ("runs", "decisions", "scores", dialect, "rankings", "timing")
+VIEWS = {
+    re.findall(r"CREATE VIEW (\w+)", statement)[0]: statement
+    for name in FILES
+    for statement in Path(__file__)
+    .with_name("views")
+    .joinpath(f"{name}.sql")
+    .read_text("utf-8")
+    .split(";\n")[:-1]
+}
+
+
+def execute(statement: str) -> None:
+    connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
+
+if dialect == "sqlite":  # it cannot rebuild a table that a view names
+    for view in VIEWS:
+        execute(f"DROP VIEW IF EXISTS {view}")
+
+context.configure(connection=connection)
 context.run_migrations()
+
+# Replacing a view keeps its grants and the views that users built on it, so new columns must come last.
+for statement in VIEWS.values():
+    execute(statement if dialect == "sqlite" else statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))

@@ -22,6 +22,8 @@ from earlyrisk.cli.output import (
 )
 
 if TYPE_CHECKING:
+    from earlyrisk.ledger.runs import Run
+    from earlyrisk.models.bundle import Manifest
     from earlyrisk.monitor.model import Model
     from earlyrisk.records import Alert, Post
 
@@ -54,10 +56,9 @@ def run_command(
 ) -> None:
     """Assess a collection, raise alerts and score them. The same command resumes an unfinished run."""
     from earlyrisk.collections import read
-    from earlyrisk.engine.monitor import Monitor, feed_all
+    from earlyrisk.engine.monitor import DEFAULT, Monitor, bundle_for, feed_all, resumed_model
     from earlyrisk.ledger.queries import run_alerts, run_summary, unassessed
     from earlyrisk.ledger.runs import store_labels
-    from earlyrisk.models.bundle import load_bundle
     from earlyrisk.monitor.policies import parse_policy
     from earlyrisk.progress import progress
     from earlyrisk.records import digest
@@ -65,9 +66,19 @@ def run_command(
     start_logging()
     collection = read(path, gold, parse_columns(columns))
     report_skipped(collection)
-    bundle = load_bundle(model, device)
-    rule = parse_policy(policy or bundle.policy)
-    name = f"run-{digest(collection.digest, bundle.hash, str(rule))[:10]}" if run is None else run
+    rule = parse_policy(policy) if policy else None
+
+    def derived_name(model_hash: str, policy: object) -> str:
+        return f"run-{digest(collection.digest, model_hash, str(policy))[:10]}"
+
+    def begun_by_this_command(known: Run, shipped: Manifest) -> bool:
+        began_with = rule or parse_policy(shipped.policy)
+        return known.model == DEFAULT and known.name == derived_name(known.model_hash, began_with)
+
+    chosen = resumed_model(model, db, begun_by_this_command) if run is None else model
+    bundle = bundle_for(chosen, device, db, run)
+    rule = rule or parse_policy(bundle.policy)
+    name = derived_name(bundle.hash, rule) if run is None else run
     with Monitor(bundle, rule, db=db, run=name, stream=stream, keep_text=keep_text) as monitor:
         store_labels(monitor.ledger, monitor.run.stream, collection.labels)
         with progress("posts", collection.post_count) as advance:
@@ -144,6 +155,7 @@ def _evidence(alert: Alert) -> str:
 def scored(model: Model, posts: Iterable[Post]) -> Iterator[list[dict[str, Any]]]:
     """Yield a line for each post, a batch at a time. It names the subject where the source does."""
     from earlyrisk.engine.monitor import batches
+    from earlyrisk.monitor.model import read_rounds
     from earlyrisk.records import Round
 
     for rounds in batches(Round(post.subject, "", (post,)) for post in posts):
@@ -152,5 +164,5 @@ def scored(model: Model, posts: Iterable[Post]) -> Iterator[list[dict[str, Any]]
             ({"subject": post.subject} if post.subject else {})
             | asdict(reading.signals)
             | {"judged": reading.judged}
-            for post, reading in zip(batch, model.read([post.content for post in batch]), strict=True)
+            for post, reading in zip(batch, read_rounds(model, rounds), strict=True)
         ]

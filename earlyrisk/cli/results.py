@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -17,6 +13,7 @@ from typer import Argument, Option, Typer
 from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
 from earlyrisk.cli.output import cell, print_facts, print_json, print_metrics, print_table
 from earlyrisk.errors import InputError
+from earlyrisk.files import csv_lines, private_file
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -27,9 +24,7 @@ if TYPE_CHECKING:
 
 commands = Typer()
 
-_ALERT_COLUMNS = ("subject", "k", "score", "post", "time", "id", "run", "stream")
-# Where a cell could begin, and a formula would.
-_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@＝＋－＠])|^(?=[\t\r])""")
+_ALERT_COLUMNS = ("subject", "k", "score", "post", "time", "id", "run", "stream", "sign")
 
 
 @commands.command("export")
@@ -51,7 +46,7 @@ def export_command(
 ) -> None:
     """Write a run's alerts, scores or decisions."""
     from earlyrisk.collections.labels.decision_files import write_chunks
-    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.database import check_output, open_ledger
     from earlyrisk.ledger.runs import check_name, find_run
 
     if format and what in ("decisions", "chunks"):
@@ -73,10 +68,9 @@ def export_command(
     if output is None:
         sys.stdout.buffer.writelines(lines)
         sys.stdout.buffer.flush()
-    elif output.exists() and output.resolve() == Path(ledger.url.database or "").resolve():
-        raise InputError(f"{output} is the ledger itself: choose another name for -o")
     else:
-        with output.open("wb") as file:
+        check_output(ledger, output)
+        with private_file(output) as file:
             file.writelines(lines)
 
 
@@ -164,21 +158,6 @@ def exported(ledger: Engine, run: Run, what: str, as_csv: bool) -> Iterable[byte
         return csv_lines(_ALERT_COLUMNS if what == "alerts" else SCORE_COLUMNS, rows)
     encode = msgspec.json.Encoder().encode
     return (encode(row) + b"\n" for row in rows)
-
-
-def csv_lines(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """Yield CSV in which no text is a formula, whichever separator the spreadsheet expects."""
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for cells in chain([columns], ([_inert(row[column]) for column in columns] for row in rows)):
-        writer.writerow(cells)
-        yield line.getvalue().encode()
-        line.seek(0)
-        line.truncate()
-
-
-def _inert(value: Any) -> Any:
-    return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def evaluation(file: Path, other: Path | None, gold: Path, counts: Path | None, seed: int) -> dict[str, Any]:

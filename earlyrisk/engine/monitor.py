@@ -4,14 +4,15 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
+from earlyrisk import shipped
 from earlyrisk.engine.step import Batch, Step
 from earlyrisk.errors import InputError
-from earlyrisk.ledger.database import open_ledger, stored
-from earlyrisk.ledger.runs import start_run
-from earlyrisk.models.bundle import Bundle, load_bundle
+from earlyrisk.ledger.database import NoLedgerError, open_ledger, stored
+from earlyrisk.ledger.runs import Run, list_runs, start_run
+from earlyrisk.models.bundle import MANIFEST, Bundle, Manifest, load_bundle, read_manifest
 from earlyrisk.monitor.fold import Arrival, Fold
 from earlyrisk.monitor.policies import Policy, parse_policy
 from earlyrisk.records import Assessment, Post, Round
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 # Batches follow from the input alone, so a resumed run encodes the very same ones.
 MAX_ROUNDS = 4096
 MAX_CHARACTERS = 400_000
+DEFAULT = "default"
 
 
 class Monitor:
@@ -40,7 +42,7 @@ class Monitor:
         keep_text: bool = False,
         device: str | None = None,
     ) -> None:
-        self.bundle = model if isinstance(model, Bundle) else load_bundle(model, device)
+        self.bundle = bundle_for(model, device, db, run)
         self.policy = parse_policy(str(policy or self.bundle.policy))
         if self.bundle.model.holds_text and stored(db) and not keep_text:
             raise InputError(f"the bundle {self.bundle.name} keeps post text in its state: give --keep-text")
@@ -72,6 +74,41 @@ class Monitor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def bundle_for(model: Any, device: str | None, db: str | Path | None, run: str | None) -> Bundle:
+    """Load the model. Where none is named, a run goes on with the shipped bundle that it began with."""
+    if isinstance(model, Bundle):
+        return model
+    if run is not None:
+        model = resumed_model(model, db, lambda known, _: known.name == run and model in (None, known.model))
+    return load_bundle(model, device)
+
+
+def resumed_model(model: Any, db: str | Path | None, resumes: Callable[[Run, Manifest], bool]) -> Any:
+    """Return the shipped bundle of the run that `resumes` picks, or else `model`.
+
+    The default changes between releases, and each earlier one is then shipped under another name.
+    """
+    if not stored(db) or not (model is None or (isinstance(model, str) and model == DEFAULT)):
+        return model
+    try:
+        ledger = open_ledger(db, create=False)
+    except NoLedgerError:
+        return model
+    runs = list_runs(ledger)
+    ledger.dispose()
+    for run in reversed(runs):
+        if (folder := shipped_bundle(run.model_hash)) and resumes(run, read_manifest(folder)):
+            if folder.name != DEFAULT:
+                log.info("run %s goes on with the model that it began with, %s", run.name, folder.name)
+            return folder
+    return model
+
+
+def shipped_bundle(hash: str) -> Path | None:
+    folders = (path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}")))
+    return next((folder for folder in folders if read_manifest(folder).hash == hash), None)
 
 
 def _round(item: Post | Round, place: int) -> Round:

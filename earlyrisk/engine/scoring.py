@@ -1,15 +1,14 @@
 """Running a model over a batch, and telling a post that it cannot take from a model that is broken."""
 
-import traceback
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 
 from earlyrisk.errors import ServiceError
 from earlyrisk.monitor.fold import Arrival
-from earlyrisk.monitor.model import History, Model
+from earlyrisk.monitor.model import History, Model, read_rounds
 from earlyrisk.monitor.state import NEW, State
 from earlyrisk.records import Post, Round
+from earlyrisk.user_code import failure
 
 _KNOWN_GOOD = Round("check", "check", (Post("check", "The bus was late, so I walked to work."),))
 
@@ -19,13 +18,13 @@ def score(
 ) -> list[tuple[bytes, list[float]]]:
     """Read the posts that have no readings yet, in one call. Return each subject's memory and scores."""
     unread = [arrival for arrivals in subjects.values() for arrival in arrivals if arrival.readings is None]
-    if texts := [post.content for arrival in unread for post in arrival.round.posts]:
-        readings = model.read(texts)
-        if len(readings) != len(texts) or not all(0 <= reading.weight <= 1 for reading in readings):
-            raise FloatingPointError
-        remaining = iter(readings)
-        for arrival in unread:
-            arrival.readings = list(islice(remaining, len(arrival.round.posts)))
+    readings = read_rounds(model, [arrival.round for arrival in unread])
+    posts = sum(len(arrival.round.posts) for arrival in unread)
+    if len(readings) != posts or not all(0 <= reading.weight <= 1 for reading in readings):
+        raise FloatingPointError
+    remaining = iter(readings)
+    for arrival in unread:
+        arrival.readings = list(islice(remaining, len(arrival.round.posts)))
     histories = [
         History(states.get(subject, NEW).memory, [arrival.readings or () for arrival in arrivals])
         for subject, arrivals in subjects.items()
@@ -59,7 +58,4 @@ def _fails(model: Model, arrival: Arrival) -> bool:
 
 
 def _broken(error: Exception) -> ServiceError:
-    # The exception's own message may quote a post, so only its type and place are given.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{Path(frame.filename).name} line {frame.lineno}"
-    return ServiceError(f"the model failed ({type(error).__name__} at {place}); the batch was not committed")
+    return ServiceError(f"the model failed ({failure(error)}); the batch was not committed")

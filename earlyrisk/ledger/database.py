@@ -15,6 +15,10 @@ _MEMORY = (None, "", ":memory:")
 _LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
 
 
+class NoLedgerError(InputError):
+    """There is no ledger at that address yet."""
+
+
 def open_ledger(url: str | Path | None, *, create: bool = True) -> Engine:
     """Open a SQLAlchemy URL, a SQLite file or (None) memory. Without `create`, the ledger must exist."""
     target = _parse(url)
@@ -31,6 +35,14 @@ def stored(url: str | Path | None) -> bool:
     """Whether that ledger outlives the process."""
     target = _parse(url)
     return target.get_backend_name() != "sqlite" or target.database not in _MEMORY
+
+
+def check_output(engine: Engine, path: Path) -> None:
+    """Refuse to write a report or an export over the ledger."""
+    if engine.dialect.name == "sqlite" and engine.url.database not in _MEMORY:
+        own = [Path(f"{engine.url.database}{ending}") for ending in ("", "-wal", "-shm")]
+        if path.exists() and any(file.exists() and file.samefile(path) for file in own):
+            raise InputError(f"{path} is the ledger itself: choose another name for -o")
 
 
 @contextmanager
@@ -69,7 +81,7 @@ def _sqlite(url: URL, create: bool) -> Engine:
         path = Path(url.database or "")
         if not path.exists():
             if not create:
-                raise InputError(f"there is no ledger at {path}: check --db")
+                raise NoLedgerError(f"there is no ledger at {path}: check --db")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
         engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
@@ -97,7 +109,7 @@ def _migrate(engine: Engine, create: bool) -> None:
     if current == revisions[-1]:
         return
     if current is None and not create:
-        raise InputError("that database holds no ledger: check --db")
+        raise NoLedgerError("that database holds no ledger: check --db")
     if current is not None and current not in revisions:
         raise InputError("that database was written by a newer earlyrisk, or by another program")
 

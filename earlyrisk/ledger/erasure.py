@@ -17,7 +17,7 @@ def forget(engine: Engine, subject: str) -> dict[str, int]:
     deleted = {}
     with writing(engine, alone=True) as connection:
         connection.execute(insert(tables.erasing).values(subject=subject))
-        for table in tables.metadata.sorted_tables:
+        for table in reversed(tables.metadata.sorted_tables):  # children before parents
             if "subject" in table.c and table is not tables.erasing:
                 owner = table.c[0]  # naming every owner lets the primary key find the rows
                 rows = delete(table).where(

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -10,7 +11,19 @@ from msgspec.structs import astuple
 from earlyrisk.monitor.model import Reading
 from earlyrisk.monitor.policies import Policy
 from earlyrisk.monitor.state import Lead, State
-from earlyrisk.records import Alert, Assessment, Evidence, Round, Signals, digest, epoch, storable
+from earlyrisk.records import (
+    Alert,
+    Assessment,
+    Evidence,
+    Round,
+    Sign,
+    Signals,
+    Signs,
+    digest,
+    epoch,
+    gravity,
+    storable,
+)
 
 MAX_EVIDENCE = 3
 MAX_EXCERPT = 2000
@@ -71,7 +84,9 @@ class Fold:
                     continue
                 judged = True
                 if not alerted and _ranks(reading.weight, leads):
-                    evidence = Evidence(post.id or round.id, k, *reading.span, reading.signals)
+                    evidence = Evidence(
+                        post.id or round.id, k, *reading.span, reading.signals, _utc(post.time)
+                    )
                     leads = _strongest([*leads, self._lead(reading.weight, evidence, post.content)])
             late += is_late
             peak = max(peak, score)
@@ -94,7 +109,29 @@ class Fold:
         identity = digest(self.run_uuid, round.subject)
         evidence = tuple(lead.evidence for lead in leads)
         now = datetime.now(UTC)
-        return Alert(identity, self.stream, self.run, round.subject, k, score, round.id, now, evidence)
+        return Alert(
+            identity,
+            self.stream,
+            self.run,
+            round.subject,
+            k,
+            score,
+            round.id,
+            now,
+            evidence,
+            gravest(evidence),
+        )
+
+
+def gravest(evidence: Sequence[Evidence]) -> Sign | None:
+    return min(
+        (each.signals.signs.gravest for each in evidence if each.signals.signs), key=gravity, default=None
+    )
+
+
+def _utc(time: datetime | None) -> datetime | None:
+    """The calendar's first and last years stand for no date, and a change of zone there can overflow."""
+    return datetime.fromtimestamp(epoch(time), UTC) if time and MINYEAR < time.year < MAXYEAR else None
 
 
 def _ranks(weight: float, leads: Sequence[Lead]) -> bool:
@@ -113,4 +150,10 @@ def _highest(readings: Sequence[Reading]) -> Signals:
     if len(readings) == 1:
         return readings[0].signals
     columns = zip(*[astuple(reading.signals) for reading in readings], strict=True)
-    return Signals(*[max((value for value in each if value is not None), default=None) for each in columns])
+    return Signals(*[_most([value for value in column if value is not None]) for column in columns])
+
+
+def _most(values: list[Any]) -> Any:
+    if values and isinstance(values[0], Signs):
+        return Signs(*[max(column) for column in zip(*map(astuple, values), strict=True)])
+    return max(values, default=None)

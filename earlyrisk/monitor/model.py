@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from earlyrisk.records import Signals
+from earlyrisk.records import Round, Signals
 
 _MEMORY = struct.Struct("<d")
 
@@ -29,7 +29,11 @@ class History(Struct, frozen=True):
 
 
 class Model(Protocol):
-    """A result depends on that subject's past alone: never on the batch, or on how calls are cut."""
+    """A result depends on that subject's past alone: never on the batch, or on how calls are cut.
+
+    A model whose `wants_context` is true is called as `read(texts, contexts)`, with each text's
+    `Round.context`.
+    """
 
     @property
     def holds_text(self) -> bool:
@@ -40,6 +44,16 @@ class Model(Protocol):
 
     def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
         """Return each subject's new, bounded memory and its score after each round."""
+
+
+def read_rounds(model: Model, rounds: Sequence[Round]) -> list[Reading]:
+    """Read every post of the rounds in one call."""
+    texts = [post.content for round in rounds for post in round.posts]
+    if not texts:
+        return []
+    if getattr(model, "wants_context", False):
+        return model.read(texts, [round.context for round in rounds for _ in round.posts])  # type: ignore[call-arg]
+    return model.read(texts)
 
 
 def fold_peak(histories: Sequence[History], decay: float = 1.0) -> list[tuple[bytes, list[float]]]:

@@ -1,9 +1,3 @@
--- Autovacuum would never analyse so small a table, and the planner would then assume 200 tiny runs.
-ALTER TABLE runs SET (autovacuum_analyze_threshold = 0);
-
--- Only four rounds of a history enter this index, so it costs a commit next to nothing.
-CREATE INDEX assessments_checkpoints ON assessments (run_id, k, subject, score) WHERE k IN (1, 100, 500, 1000);
-
 -- The hundred labelled subjects of highest score at each checkpoint. A history that ended before it keeps
 -- its last score, and an empty one comes last. Grouping takes the place of joins, whose cost would depend
 -- on the planner's guess at the run's size.

@@ -1,12 +1,14 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
-from earlyrisk import InputError, Monitor, Post, Round
+from earlyrisk import InputError, Monitor, Post, Round, Signs
 from earlyrisk.ledger.erasure import forget
+from earlyrisk.models.bundle import Bundle
+from tests.fixtures.scripted import Scripted
 
 
 def rows(monitor, query):
@@ -121,3 +123,28 @@ def test_a_forgotten_subject_stays_forgotten_when_their_posts_come_again(monitor
     assert [each.subject for each in monitor.feed([*posts, Post("ann", "x"), Post("bo", "x")])] == ["bo"]
     for table in ("states", "assessments", "alerts"):
         assert rows(monitor, f"SELECT DISTINCT subject FROM {table}") == [("bo",)]
+
+
+def test_an_alert_names_the_gravest_sign_of_its_evidence_and_each_posts_date():
+    monitor = Monitor(Bundle("scripted", "0", "consecutive:0.5,2", Scripted()))
+    written = datetime(2020, 1, 1, 3, tzinfo=timezone(timedelta(hours=2)))
+    monitor.feed(Post("a", "0.6 self_harm", time=written))
+    (made,) = monitor.feed(Round("a", "t", (Post("a", "0.9 passive"), Post("a", "0.1 active"))))
+    assert made.signals.signs == Signs(0.9, 0.9, 0, 0)
+    assert (made.alert.sign, [each.time for each in made.alert.evidence]) == ("self_harm", [None, written])
+
+
+def test_context_reaches_a_model_that_asks_for_it_and_is_never_evidence():
+    class Threaded(Scripted):
+        wants_context = True
+
+        def read(self, texts, contexts):
+            return super().read([context[0].text if context else "0.1" for context in contexts])
+
+    thread = Round("a", "t", (Post("a", "0.2", "mine"),), (Post("other", "0.9", "theirs"),))
+    asking, plain = (
+        Monitor(Bundle("m", "0", "threshold:0.5", model)).feed([Post("a", "0.2"), thread])
+        for model in (Threaded(), Scripted())
+    )
+    assert [each.score for each in (*asking, *plain)] == [0.1, 0.9, 0.2, 0.2]
+    assert [each.post for each in asking[1].alert.evidence] == ["mine"]

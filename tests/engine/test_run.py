@@ -6,6 +6,8 @@ import sys
 import msgspec
 import pytest
 
+from earlyrisk import Monitor, Post, shipped
+from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import invent
 
 KILLED_IN_THE_SECOND_COMMIT = """
@@ -88,3 +90,27 @@ def test_the_table_shows_alerts_baselines_and_ids_as_text(cli, light_bundle, tmp
 def test_a_wrong_option_exits_2_with_its_cause(cli, light_bundle, tmp_path, option, value, cause):
     result = cli("run", write(tmp_path / "posts.jsonl", invent(3, 1)), "--model", light_bundle, option, value)
     assert (result.code, cause in result.err) == (2, True), result.err
+
+
+@pytest.mark.parametrize("naming", [(), ("--run", "mine"), ("--run", "mine", "--model", "default")])
+def test_a_run_goes_on_with_its_own_model_after_the_default_changes(cli, tmp_path, monkeypatch, naming):
+    monkeypatch.setattr(shipped, "MODELS", models := tmp_path / "models")
+    models.mkdir()
+    write_light_bundle(models / "default", "default")
+    posts = write(tmp_path / "posts.jsonl", [Post("a", "default"), Post("b", "gloom")])
+    before = cli("run", posts, *naming, "--json").json
+    (models / "default").rename(models / "earlier")
+    write_light_bundle(models / "default")
+    assert cli("run", posts, *naming, "--json").json == before
+    assert Monitor(db="earlyrisk.db", run=before["run"]).feed(Post("c", "default"))[0].alert
+    assert cli("run", posts, "--db", "new.db", "--json").json["model"] == "gloom"
+
+
+def test_a_run_of_another_shipped_model_is_not_taken_for_the_defaults(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(shipped, "MODELS", models := tmp_path / "models")
+    models.mkdir()
+    for name in ("default", "small"):
+        write_light_bundle(models / name, name)
+    posts = write(tmp_path / "posts.jsonl", [Post("a", "tea")])
+    used = [cli("run", posts, *choice, "--json").json["model"] for choice in (("--model", "small"), ())]
+    assert used == ["small", "default"]

@@ -6,7 +6,7 @@ def test_every_row_gets_a_line_in_order(cli, tmp_path, light_bundle):
     result = cli("score", "rows.csv", "--model", light_bundle)
     assert [line["risk"] > 0.5 for line in result.lines] == [False, False, True, False]
     assert [line["judged"] for line in result.lines] == [True, False, True, True]
-    assert result.lines[0].keys() == {"risk", "depression", "stress", "severity", "judged"}
+    assert result.lines[0].keys() == {"risk", "depression", "stress", "severity", "signs", "judged"}
     assert "1 of 4 not judged" in result.err
     assert "gloom" not in result.out + result.err
 
