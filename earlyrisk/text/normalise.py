@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from earlyrisk.text import clean
 from earlyrisk.text.clean import Rewrite
@@ -31,11 +32,22 @@ def _replacement(match: re.Match[str]) -> str:
 _REWRITE = Rewrite(_HABITS, _replacement)
 
 
-def plain(post: str) -> str:
-    """Clean a post, put it in lower case, and drop apostrophes, emoji, handles, Markdown and a last stop."""
-    return _REWRITE.apply(clean.clean(post)).lower().rstrip(". ")
+def plain(post: str, first: Sequence[Rewrite] = ()) -> str:
+    """Clean a post, put it in lower case, and drop apostrophes, emoji, handles, Markdown and a last stop.
+
+    The rewrites `first` see the cleaned post while it still has its case and its Markdown.
+    """
+    text = clean.clean(post)
+    for rewrite in (*first, _REWRITE):
+        text = rewrite.apply(text)
+    return text.lower().rstrip(". ")
 
 
-def locate(post: str, start: int, end: int) -> tuple[int, int]:
+def locate(post: str, start: int, end: int, first: Sequence[Rewrite] = ()) -> tuple[int, int]:
     """Return the span of the raw `post` that characters `start` to `end` of `plain(post)` came from."""
-    return clean.locate(post, *_REWRITE.locate(clean.clean(post), start, end))
+    texts = [clean.clean(post)]
+    for rewrite in first:
+        texts.append(rewrite.apply(texts[-1]))
+    for rewrite, text in zip((_REWRITE, *reversed(first)), reversed(texts), strict=True):
+        start, end = rewrite.locate(text, start, end)
+    return clean.locate(post, start, end)
