@@ -140,14 +140,14 @@ class _State:
         if loss is None:
             return
         if loss < min(self.losses, default=math.inf):
-            self.best = {name: value.detach().clone() for name, value in self.network.state_dict().items()}
+            self.best = {name: value.detach().clone() for name, value in self._changing().items()}
         self.losses.append(loss)
 
     def resume(self) -> None:
         if not (self.path and self.path.exists()):
             return
         saved = torch.load(self.path, map_location="cpu", weights_only=True)
-        self.network.load_state_dict(saved["network"])
+        self.network.load_state_dict(saved["network"], strict=False)
         self.optimizer.load_state_dict(saved["optimizer"])
         self.step, self.epoch, self.losses, self.best = saved["progress"]
         torch.set_rng_state(saved["random"])
@@ -156,9 +156,13 @@ class _State:
         if saved["scaler"]:
             self.scaler.load_state_dict(saved["scaler"])
 
+    def _changing(self) -> dict[str, torch.Tensor]:
+        frozen = {name for name, weight in self.network.named_parameters() if not weight.requires_grad}
+        return {name: value for name, value in self.network.state_dict().items() if name not in frozen}
+
     def _save(self, path: Path) -> None:
         saved = {
-            "network": self.network.state_dict(),
+            "network": self._changing(),
             "optimizer": self.optimizer.state_dict(),
             "scaler": self.scaler.state_dict(),
             "progress": (self.step, self.epoch, self.losses, self.best),

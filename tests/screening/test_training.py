@@ -17,7 +17,7 @@ from earlyrisk.monitor.model import History
 from earlyrisk.training.embedding_cache import embed_cached
 from earlyrisk.training.job import train
 from earlyrisk.training.recipe import load_recipe
-from earlyrisk.training.screening import network
+from earlyrisk.training.screening import low_rank, network
 from earlyrisk.training.screening.low_rank import AdaptedEncoder
 
 CALM = ["the", "and", "today", "happy", "work", "day", "calm"]
@@ -107,10 +107,11 @@ def test_a_fine_tuned_encoder_is_shipped_as_small_factors(data, tiny_encoder, tm
     assert all(min(array.shape) == 2 and array.any() for array in factors)
 
 
-def test_the_encoder_that_is_loaded_computes_what_was_trained(tiny_encoder):
+def test_the_encoder_that_is_loaded_computes_what_was_trained(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(low_rank, "_precision", lambda _: torch.float32)
     spec, texts = EncoderSpec(str(tiny_encoder), exact=True), ["gloom", "the calm day and work"]
     stock = load_encoder(spec, "cpu")
-    adapted = AdaptedEncoder(spec, 2, [segment.ids for segment in stock.segmenter.split(texts)]).eval()
+    adapted = AdaptedEncoder(spec, 2, 0, [segment.ids for segment in stock.segmenter.split(texts)], "cpu")
     torch.manual_seed(0)
     factors = {name: factor.data.normal_(0, 0.2).numpy() for name, factor in adapted.factors().items()}
     trained = adapted(np.arange(2)).detach().numpy()

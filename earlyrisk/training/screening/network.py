@@ -15,13 +15,13 @@ from earlyrisk.models.encoder import Encoder
 from earlyrisk.models.screening.heads import STATEMENTS, layer_sizes, post_logits, segment_logits
 from earlyrisk.records import digest
 from earlyrisk.training.embedding_cache import cache_folder, embed_cached
-from earlyrisk.training.loop import fit
+from earlyrisk.training.loop import Schedule, fit
 from earlyrisk.training.sampling import shuffled_batches
 from earlyrisk.training.screening.corpus import Example
 from earlyrisk.training.screening.low_rank import AdaptedEncoder
-from earlyrisk.training.screening.settings import Settings
+from earlyrisk.training.screening.settings import NetworkSettings
 
-VERSION = 1  # part of each cached fit's key: raise it whenever the same inputs would train another network
+VERSION = 2  # part of each cached fit's key: raise it whenever the same inputs would train another network
 
 Arrays = dict[str, np.ndarray]
 
@@ -45,6 +45,9 @@ class _Network(nn.Module):
         vectors = self.dropout(self.encode(places).float())
         return [segment_logits(vectors, self.weights, head, torch).float() for head in heads]  # type: ignore[arg-type]
 
+    def learned(self) -> dict[str, torch.Tensor]:
+        return {**self.weights, **(self.encode.factors() if isinstance(self.encode, AdaptedEncoder) else {})}
+
 
 class Fits:
     """Each fit is cached on disk under all that decides it, so a second try repeats none."""
@@ -54,25 +57,23 @@ class Fits:
         corpus: Sequence[Example],
         heads: Mapping[str, int],
         encoder: Encoder,
-        settings: Settings,
+        design: NetworkSettings,
+        schedule: Schedule,
         seed: int,
+        after: "Fits | None" = None,
     ) -> None:
-        self.corpus, self.heads, self.encoder, self.settings, self.seed = (
-            corpus,
-            heads,
-            encoder,
-            settings,
-            seed,
-        )
+        """With `after`, training starts from the weights that those fits end with."""
+        self.corpus, self.heads, self.encoder, self.after = corpus, heads, encoder, after
+        self.design, self.schedule, self.seed = design, schedule, seed
         self.folds = np.array([example.fold for example in corpus])
-        recipe = [VERSION, encoder.identity, settings.network, settings.schedule, seed, heads]
+        recipe = [VERSION, encoder.identity, design, schedule, seed, heads, after and after.key]
         parts = (msgspec.json.encode(part, order="sorted").decode() for part in (recipe, *corpus))
-        self.key = digest(*map(digest, parts))
+        self.key: str = digest(*map(digest, parts))
 
     def held_out_logits(self) -> Arrays:
         """Return each head's logits for every example, from the network that did not train on it."""
         logits = {head: np.empty((len(self.corpus), size), np.float32) for head, size in self.heads.items()}
-        for fold in range(self.settings.folds):
+        for fold in np.unique(self.folds).tolist():
             for head, rows in self.fit(fold).items():
                 logits[head][self.folds == fold] = rows
         return logits
@@ -89,10 +90,10 @@ class Fits:
                 network,
                 lambda rng: [places[batch] for batch in self._batches(places, rng)],
                 lambda batch: self._loss(network, batch),
-                self.settings.schedule,
+                self.schedule,
                 seed=self.seed,
                 checkpoint=checkpoint,
-                title="all folds" if fold is None else f"without fold {fold + 1}",
+                title="training" if fold is None else f"without fold {fold + 1}",
             )
             save_file(_weights(network) if fold is None else self._predict(network, fold), partial)
             partial.replace(path)
@@ -102,7 +103,7 @@ class Fits:
     @cached_property
     def _segments(self) -> _Segments:
         texts = [example.text for example in self.corpus]
-        if not self.settings.network.rank:
+        if not self.design.rank:
             vectors, owners, _ = embed_cached(self.encoder, texts)
             return _Segments(owners, [], vectors)
         segments = self.encoder.segmenter.split(texts)
@@ -121,18 +122,23 @@ class Fits:
         return torch.tensor(rows, dtype=torch.float32, device=self.encoder.device)
 
     def _network(self) -> _Network:
-        design = self.settings.network
+        design, encoder = self.design, self.encoder
         encode: Callable
         if design.rank:
-            encode = AdaptedEncoder(self.encoder.spec, design.rank, self._segments.ids)
+            encode = AdaptedEncoder(
+                encoder.spec, design.rank, design.frozen, self._segments.ids, encoder.device
+            )
         else:
             encode = torch.from_numpy(self._segments.vectors).to(self.encoder.device).__getitem__
-        return _Network(layer_sizes(self.heads, self.encoder.dim, design.width), encode, design.dropout)
+        network = _Network(layer_sizes(self.heads, encoder.dim, design.width), encode, design.dropout)
+        for name, weight in (self.after.fit() if self.after else {}).items():
+            network.learned()[name].data.copy_(torch.from_numpy(weight))
+        return network
 
     def _batches(self, places: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
         ids = self._segments.ids
         lengths = [len(ids[start]) for start in self._starts[places]] if ids else None
-        return shuffled_batches(len(places), self.settings.schedule.batch_size, rng, lengths)
+        return shuffled_batches(len(places), self.schedule.batch_size, rng, lengths)
 
     def _segments_of(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the places of the examples' segments, and each one's owner within the batch."""
@@ -154,12 +160,12 @@ class Fits:
             else:
                 loss = functional.cross_entropy(pooled, labels.long(), reduction="none")
             losses.append(loss * weights)
-        return torch.stack(losses).sum() / self.settings.schedule.batch_size
+        return torch.stack(losses).sum() / self.schedule.batch_size
 
     @torch.no_grad()
     def _predict(self, network: _Network, fold: int) -> Arrays:
         places, owners = self._segments_of(np.flatnonzero(self.folds == fold))
-        size = self.settings.schedule.batch_size
+        size = self.schedule.batch_size
         parts = [network(places[at : at + size], list(self.heads)) for at in range(0, len(places), size)]
         return {
             head: post_logits(torch.cat(logits).cpu().numpy(), owners, head).astype(np.float32)
@@ -168,7 +174,4 @@ class Fits:
 
 
 def _weights(network: _Network) -> Arrays:
-    factors = network.encode.factors() if isinstance(network.encode, AdaptedEncoder) else {}
-    return {
-        name: value.detach().half().cpu().numpy() for name, value in {**network.weights, **factors}.items()
-    }
+    return {name: value.detach().half().cpu().numpy() for name, value in network.learned().items()}

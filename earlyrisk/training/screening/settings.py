@@ -30,6 +30,7 @@ class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     width: Annotated[int, Meta(ge=2)] = 64  # of the heads
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     rank: Annotated[int, Meta(ge=0)] = 0  # of the change to each of the encoder's matrices; 0 freezes them
+    frozen: Annotated[int, Meta(ge=0)] = 0  # so many of the lowest layers stay as they are
 
 
 class Settings(CorpusSettings, frozen=True):

@@ -34,7 +34,7 @@ def train(job: Job) -> dict[str, Any]:
     heads |= {signal: len(task.levels) if len(task.levels) > 2 else 1 for signal, task in data.tasks.items()}
 
     encoder = load_encoder(settings.encoder, job.device)
-    fits = Fits(corpus, heads, encoder, settings, seed)
+    fits = Fits(corpus, heads, encoder, settings.network, settings.schedule, seed)
     logits, weights = fits.held_out_logits(), fits.fit()
     del fits  # it holds every vector
 
