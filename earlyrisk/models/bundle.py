@@ -83,8 +83,16 @@ def load_bundle(source: str | Path | None = None, device: str | None = None) -> 
     return Bundle(manifest.name, manifest.hash, manifest.policy, model)
 
 
+def shipped_bundles() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}"))}
+
+
+def shipped_bundle(hash: str) -> Path | None:
+    return next((folder for folder in shipped_bundles().values() if read_manifest(folder).hash == hash), None)
+
+
 def find_bundle(source: str | Path) -> Path:
-    known = {path.parent.name: path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}"))}
+    known = shipped_bundles()
     if isinstance(source, str) and source in known:
         return known[source]
     if not Path(source, MANIFEST).is_file():

@@ -9,11 +9,12 @@ import huggingface_hub
 import numpy as np
 import pytest
 import torch
-from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 from safetensors.torch import load_file, save_file
 
 from earlyrisk.errors import InputError, ServiceError
-from earlyrisk.models.encoder import EncoderSpec, load_encoder, pin
+from earlyrisk.models.encoder import EncoderSpec, device, load_encoder
+from earlyrisk.models.encoder.checkpoint import find_checkpoint
 
 COMMIT = "c0ffee00" * 5
 NOT_FOUND = httpx.Response(404, request=httpx.Request("GET", "https://hub.invalid"))
@@ -29,6 +30,10 @@ def snapshot(tmp_path, monkeypatch):
     """Where an empty cache of the hub would keep the encoder `some/encoder`."""
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache/models--some--encoder/snapshots" / COMMIT
+
+
+def pin(spec):
+    return find_checkpoint(spec).spec
 
 
 def vectors(name):
@@ -47,7 +52,7 @@ import sys
 def refuse(event, _):
     assert event not in ("socket.connect", "socket.getaddrinfo")
 sys.addaudithook(refuse)
-from earlyrisk.models.encoder import EncoderSpec, load_encoder
+from earlyrisk.models.encoder import EncoderSpec, device, load_encoder
 print(load_encoder(EncoderSpec("some/encoder", "{COMMIT}"), "cpu").embed(["calm"]).vectors.shape)
 print(sorted(set(sys.modules) & {{"torch", "transformers"}}))
 assert float("1e-320") * 2 > 0  # the process's arithmetic is left as it was
@@ -64,28 +69,30 @@ def test_an_interrupted_download_is_finished_and_takes_only_what_is_needed(
 ):
     fetched, broken = [], {"model.safetensors"}
 
-    def download(_, name, revision):
-        if name in broken:
+    def download(_, revision, allow_patterns):
+        if broken.intersection(allow_patterns):
             raise LocalEntryNotFoundError("no connection")
-        if not (tiny_encoder / name).exists():
-            raise RemoteEntryNotFoundError("absent", response=NOT_FOUND)
-        fetched.append(name)
+        fetched.extend(allow_patterns)
         snapshot.mkdir(parents=True, exist_ok=True)
-        return shutil.copy(tiny_encoder / name, snapshot)
+        for name in allow_patterns:
+            if (tiny_encoder / name).exists():
+                shutil.copy(tiny_encoder / name, snapshot)
+        return snapshot
 
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     with pytest.raises(ServiceError, match="cannot download the encoder some/encoder"):
         pin(EncoderSpec("some/encoder", COMMIT))
     broken.clear()
     assert pin(EncoderSpec("some/encoder")).revision == COMMIT
-    assert set(fetched) == {"config.json", "tokenizer.json", "model.safetensors"}
+    assert {"config.json", "tokenizer.json", "model.safetensors"} <= set(fetched)
+    assert "pytorch_model.bin" not in fetched
 
 
 def test_an_unknown_name_is_refused(snapshot, monkeypatch):
     def download(*_, **__):
         raise RepositoryNotFoundError("absent", response=NOT_FOUND)
 
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     with pytest.raises(InputError, match="the hub does not offer it"):
         pin(EncoderSpec("some/encoder"))
     with pytest.raises(InputError, match="neither a folder nor a name on the hub"):
@@ -162,3 +169,13 @@ def test_a_network_that_would_be_computed_wrongly_is_refused(folder, settings, m
 def test_bad_settings_are_refused(tiny_encoder, spec, arguments, message):
     with pytest.raises(InputError, match=message):
         load_encoder(EncoderSpec(str(tiny_encoder), **spec), **arguments)
+
+
+def test_a_gpu_without_its_extra_is_said_to_be_idle(monkeypatch, caplog):
+    monkeypatch.setattr(device, "_has_driver", lambda: True)
+    monkeypatch.setattr(device, "find_spec", lambda _: None)
+    assert device.choose_device(None) == "cpu"
+    assert "GPU is idle" in caplog.text
+    assert ".[gpu]" in caplog.text
+    with pytest.raises(InputError, match="needs the extra gpu"):
+        device.choose_device("cuda")

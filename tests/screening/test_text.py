@@ -45,6 +45,9 @@ def test_a_span_of_plain_text_is_found_in_the_raw_post(before, after):
         (SPANISH * 5 + "i really do not want to be here any more", True),
         ("i wanna die", True),
         ("kms", True),
+        ("hope i dont wake up", True),
+        ("im so suicidal rn how can i relax", True),
+        ("im suisidal an nobdy cares", True),
         ("i get suicidal urges", True),
     ],
 )

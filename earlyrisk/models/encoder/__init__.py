@@ -2,11 +2,10 @@
 
 import os
 
-from earlyrisk.models.encoder.checkpoint import pin
 from earlyrisk.models.encoder.embedding import Embedded, Encoder, load_encoder
 from earlyrisk.models.encoder.spec import EncoderSpec
 
 # Unless it finds this when it is first imported, ONNX Runtime stores a device id and reports to Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__all__ = ["Embedded", "Encoder", "EncoderSpec", "load_encoder", "pin"]
+__all__ = ["Embedded", "Encoder", "EncoderSpec", "load_encoder"]

@@ -64,11 +64,6 @@ class Checkpoint:
             raise InputError(f"{safe} is damaged: {error}") from None
 
 
-def pin(spec: EncoderSpec) -> EncoderSpec:
-    """Return the spec with the exact revision that it loads now, as a manifest should hold it."""
-    return find_checkpoint(spec).spec
-
-
 def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
     """Return the folder that the spec names, or the hub's cached copy, which is downloaded if need be."""
     folder = Path(spec.name).expanduser()
@@ -115,29 +110,16 @@ def _cached(spec: EncoderSpec) -> Path | None:
 
 def _download(spec: EncoderSpec) -> Path:
     import httpx
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import (
-        RemoteEntryNotFoundError,
-        RepositoryNotFoundError,
-        RevisionNotFoundError,
-    )
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
-    def fetch(name: str, revision: str | None) -> Path | None:
-        try:
-            return Path(hf_hub_download(spec.name, name, revision=revision))
-        except RemoteEntryNotFoundError:
-            return None
+    def fetch(names: list[str], revision: str | None) -> Path:
+        return Path(snapshot_download(spec.name, revision=revision, allow_patterns=names))
 
     try:
-        config = fetch(CONFIG, spec.revision)
-        if config is None:
-            raise InputError(f"{spec.name} is not an encoder: it has no {CONFIG}")
-        commit = config.parent.name
-        if not fetch(TOKENIZER, commit):
-            for name in (*TOKENIZER_SETTINGS, *VOCABULARIES[1:]):
-                fetch(name, commit)
+        folder = fetch([CONFIG, *VOCABULARIES, *TOKENIZER_SETTINGS], spec.revision)
         # The weights come last, so that an interrupted download never looks complete.
-        any(fetch(name, commit) for name in WEIGHTS)
+        any((fetch([name], folder.name) / name).is_file() for name in WEIGHTS)
     except (RepositoryNotFoundError, RevisionNotFoundError):
         raise InputError(
             f"the encoder {spec.name} is not a folder, and the hub does not offer it at revision "
@@ -148,4 +130,4 @@ def _download(spec: EncoderSpec) -> Path:
             f"cannot download the encoder {spec.name} ({type(error).__name__}): "
             "connect to the Hugging Face hub once, or copy its cache here and set HF_HOME"
         ) from None
-    return config.parent
+    return folder

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention.varlen import varlen_attn
 
 from earlyrisk.models.encoder.spec import Pooling
 from earlyrisk.models.encoder.weights import Affine, Weights
@@ -116,6 +117,4 @@ class CudaNetwork:
 
 
 def _flash_attention(offsets: Tensor, longest: int) -> _Attention:
-    # This is the kernel behind torch's `varlen_attn`, which would add a Python dispatch to every layer.
-    kernel = torch.ops.aten._flash_attention_forward
-    return lambda qkv: kernel(*qkv.unbind(1), offsets, offsets, longest, longest, 0.0, False, False)[0]
+    return lambda qkv: varlen_attn(*qkv.unbind(1), offsets, offsets, longest, longest)

@@ -9,7 +9,7 @@ Pooling = Literal["mean", "cls"]
 
 class EncoderSpec(Struct, frozen=True, forbid_unknown_fields=True):
     name: str  # on the Hugging Face hub, or a folder
-    revision: str | None = None  # a hub commit, or the digest of a folder's files: see `pin`
+    revision: str | None = None  # a hub commit, or the digest of a folder's files
     window: Annotated[int, Meta(gt=0)] = 256  # the most tokens in a segment, if the encoder has the positions
     pooling: Pooling = "mean"
     layers: int | None = None  # run only the first so many
