@@ -12,11 +12,20 @@ from statistics import fmean, stdev
 from rows import FIGURES, Plan, read_plan
 from scipy.stats import ttest_ind
 
-from earlyrisk.training.card import cell, table, with_interval
+from earlyrisk.training.card import cell
 from earlyrisk.training.recipe import load_recipe
 
 PAGE = Path(__file__).parents[2] / "docs" / "published-systems.md"
 JOINT = ("double-encoders", "attention-fusion")
+
+
+def table(header: list, rows: list[list]) -> str:
+    lines = [map(cell, header), ["---"] * len(header), *(map(cell, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def with_interval(value: float, interval: list[float]) -> str:
+    return f"{cell(value)} ({cell(interval[0])} to {cell(interval[1])})"
 
 
 def encoder_of(plan: Plan, name: str) -> str | None:

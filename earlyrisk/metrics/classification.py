@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
 
+from earlyrisk.metrics.intervals import Interval, draws, interval
+
 BINS = 10
 
 
@@ -20,7 +22,7 @@ def calibration_error(probabilities: ArrayLike, outcomes: ArrayLike) -> float:
 
 class Report(Struct, frozen=True):
     measures: dict[str, float]
-    intervals: dict[str, tuple[float, float]]  # 95%, by bootstrap over posts
+    intervals: dict[str, Interval]  # 95%, by bootstrap over posts
     confusion: list[list[int]]  # a row for each true class
     recalls: list[float]
 
@@ -52,18 +54,12 @@ def measures(confusion: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def classification_report(gold: ArrayLike, predicted: ArrayLike, classes: int, samples: int = 2000) -> Report:
+def classification_report(gold: ArrayLike, predicted: ArrayLike, classes: int) -> Report:
     confusion = confusion_matrix(gold, predicted, classes)
-    total = confusion.sum()
-    # Drawing posts with replacement is drawing the matrix's cells from a multinomial.
-    drawn = np.random.default_rng(0).multinomial(total, confusion.ravel() / total, samples)
-    bounds = {
-        name: np.percentile(values, [2.5, 97.5])
-        for name, values in measures(drawn.reshape(samples, classes, classes)).items()
-    }
+    drawn = np.concatenate(list(draws(confusion.ravel(), seed=0))).reshape(-1, classes, classes)
     return Report(
         {name: float(value) for name, value in measures(confusion).items()},
-        {name: (float(low), float(high)) for name, (low, high) in bounds.items()},
+        {name: interval(values) for name, values in measures(drawn).items()},
         confusion.tolist(),
         _ratio(np.diagonal(confusion), confusion.sum(axis=1)).tolist(),
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,12 +14,11 @@ from earlyrisk.models.bundle import check_cleaning
 from earlyrisk.published.histories import Placed, Segmented
 from earlyrisk.published.histories_training import train_histories
 from earlyrisk.published.posts import Classifier, load_classifier
-from earlyrisk.published.posts_training import Trial
+from earlyrisk.published.posts_training import Family, Trial
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.text.packing import segments
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import Person, split_people
-from earlyrisk.training.recipe import SYSTEMS
 from earlyrisk.training.splits import Examples, Task
 
 
@@ -50,9 +48,9 @@ class Settings(Struct, frozen=True):
 
 def train(job: Job) -> dict[str, Any]:
     own = job.recipe.settings(Settings)
-    family = import_module(SYSTEMS[own.classifier])
+    family = _family(own.classifier)
     others = {key: value for key, value in job.recipe.values.items() if key not in own.__struct_fields__}
-    settings = replace(job.recipe, values=others).settings(family.Settings)
+    settings = replace(job.recipe, values=others).settings(family.settings)
     if unused := others.keys() & {
         "grid",
         "repeats",
@@ -64,16 +62,26 @@ def train(job: Job) -> dict[str, Any]:
     }:
         raise InputError(f"recipe {job.recipe.name}: a model of histories takes no {min(unused)}")
 
-    def fit(people: Sequence[Person]) -> str:
+    def fit(people: Sequence[Person]) -> None:
         groups = split_people(people, settings.data.validation, settings.data.seed, "--data")
         train, validation = (_examples(group, own.segment_words) for group in groups)
         task = Task(["control", "at risk"], train, validation, train.take([]), len(train.texts))
         trial = Trial({"risk": task}, None, job.out, job.scratch, job.recipe.seed, job.device)
         config = {"classifier": family.fit(settings, trial), "segment_words": own.segment_words}
         job.seal("averaged", config | {"cleaning": CLEANING})
-        return ""
 
     return train_histories(job, settings.data, fit)
+
+
+def _family(name: str) -> Family:
+    """The networks need torch, so each family is imported only when a recipe asks for it."""
+    if name == "recurrent":
+        from earlyrisk.published.recurrent import FAMILY
+    elif name == "transformer":
+        from earlyrisk.published.transformer import FAMILY
+    else:
+        from earlyrisk.published.classical_training import FAMILY
+    return FAMILY
 
 
 def _examples(people: Sequence[Person], size: int) -> Examples:

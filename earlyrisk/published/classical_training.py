@@ -8,7 +8,7 @@ from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.published.classical import VOCABULARY, Config, Features, Vocabulary
 from earlyrisk.published.estimators import fit_estimator, save_estimator
 from earlyrisk.published.features import Doc2Vec, Doc2VecSettings, Ngrams, NgramSettings, training_embedder
-from earlyrisk.published.posts_training import OneSignal, PostSettings, Trial, train_posts
+from earlyrisk.published.posts_training import Family, OneSignal, PostSettings, Trial, train_posts
 from earlyrisk.text.words import Lexicon, Wording
 from earlyrisk.training.job import Job
 
@@ -41,3 +41,6 @@ def fit(settings: Settings, trial: Trial) -> Config:
     features = Features(words, lexicon, views, embed).transform(texts)
     save_estimator(trial.folder, fit_estimator(settings.estimator, features, task.train.labels, trial.seed))
     return Config(signal, words, settings.doc2vec, encoder)
+
+
+FAMILY = Family(Settings, fit)

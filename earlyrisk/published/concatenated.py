@@ -18,7 +18,7 @@ from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.published.estimators import fit_estimator, load_estimator, probabilities, save_estimator
 from earlyrisk.published.features import Embed, embedder, training_embedder
 from earlyrisk.published.histories import Placed, Segmented
-from earlyrisk.published.histories_training import SearchSettings, choose_estimator, train_histories
+from earlyrisk.published.histories_training import Search, SearchSettings, choose_estimator, train_histories
 from earlyrisk.records import Count
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.text.packing import segments
@@ -78,7 +78,7 @@ def train(job: Job) -> dict[str, Any]:
     return train_histories(job, settings.data, partial(_fit, job, settings))
 
 
-def _fit(job: Job, settings: Settings, people: Sequence[Person]) -> str:
+def _fit(job: Job, settings: Settings, people: Sequence[Person]) -> Search:
     packed = [segments(person.posts, settings.segment_words) for person in people]
     encoder, embed = training_embedder(settings.encoder, job.device)
     vectors = embed([text for texts in packed for text in texts])
@@ -88,9 +88,9 @@ def _fit(job: Job, settings: Settings, people: Sequence[Person]) -> str:
         kept = best_columns(rows, labels, settings.columns)
         return lambda everyone: everyone[:, kept].toarray()
 
-    best, search = choose_estimator(settings, rows, labels, job.recipe.seed, reduce)
+    search = choose_estimator(settings, rows, labels, job.recipe.seed, reduce)
     columns = best_columns(rows, labels, settings.columns)
-    save_estimator(job.out, fit_estimator(best, rows[:, columns].toarray(), labels, job.recipe.seed))
+    save_estimator(job.out, fit_estimator(search.best, rows[:, columns].toarray(), labels, job.recipe.seed))
     positions, dimensions = np.divmod(columns, vectors.shape[1])
     save_file({"positions": positions, "dimensions": dimensions}, job.out / COLUMNS)
     job.seal("concatenated", Config(encoder, settings.segment_words, CLEANING))

@@ -10,19 +10,16 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold
 
 from earlyrisk.extras import import_extra
-from earlyrisk.metrics.decisions import HEADINGS, baselines, evaluate
-from earlyrisk.metrics.intervals import intervals
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.monitor.model import Model
-from earlyrisk.monitor.policies import Policy, Threshold, parse_policy
+from earlyrisk.monitor.policies import Threshold, parse_policy
 from earlyrisk.progress import progress
 from earlyrisk.published.counted import Counted
 from earlyrisk.published.estimators import fit_baseline, fit_estimator
-from earlyrisk.training import card
-from earlyrisk.training.evaluation import fold_all, read_people
+from earlyrisk.training.card import write_card
+from earlyrisk.training.evaluation import evaluate_baselines, evaluate_people
 from earlyrisk.training.job import Job
 from earlyrisk.training.people import Person, labels_of, load_people
-from earlyrisk.training.recipe import Grid, describe, points
+from earlyrisk.training.recipe import Grid, points
 from earlyrisk.training.splits import DataSettings
 from earlyrisk.tuning.training_subjects import fingerprint, write_fitted
 
@@ -37,10 +34,17 @@ class SearchSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     trials: Annotated[int, Meta(ge=0)] = 0  # above 0, the automatic search replaces the grid
 
 
+class Search(Struct, frozen=True):
+    best: dict[str, Any]  # the estimator's settings
+    f1: float
+    tried: int
+    folds: int
+
+
 def choose_estimator(
     settings: SearchSettings, features: Any, labels: np.ndarray, seed: int, reduce: Reduce | None = None
-) -> tuple[dict[str, Any], str]:
-    """Return the best estimator's settings, and a sentence for the card. Each fold fits its own reduction."""
+) -> Search:
+    """Find the best estimator by cross-validation. Each fold fits its own reduction."""
     count = min(settings.folds, np.bincount(labels).min())
     folds = []
     for kept, held in StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels):
@@ -55,7 +59,7 @@ def choose_estimator(
 
     tried = _automatic(score, settings.trials, seed) if settings.trials else _grid(score, settings)
     best, f1 = max(tried, key=lambda pair: pair[1])
-    return best, f"Best of {len(tried)} by {count}-fold F1 ({f1:.3f}): {card.cell(describe(best))}."
+    return Search(best, f1, len(tried), count)
 
 
 def _grid(
@@ -98,64 +102,22 @@ def _suggest(trial: Any) -> dict[str, Any]:
     }
 
 
-def train_histories(job: Job, data: DataSettings, fit: Callable[[Sequence[Person]], str]) -> dict[str, Any]:
-    """`fit` seals the bundle, and returns what the card should say of its search."""
+def train_histories(
+    job: Job, data: DataSettings, fit: Callable[[Sequence[Person]], Search | None]
+) -> dict[str, Any]:
+    """`fit` seals the bundle, and returns its search, if it made one."""
     columns = data.layout("risk").columns
     people, tested = load_people(job.files("risk")["risk"], job.gold, data.test, data.seed, columns)
     search = fit(people)
     bundle = load_bundle(job.out, job.device)
     write_fitted(job.out, bundle.hash, (fingerprint(person.subject, person.rounds[0]) for person in people))
-    rows = [
-        [name, len(group), int(labels_of(group).sum()), sum(len(person.posts) for person in group)]
-        for name, group in (("Train", people), ("Test", tested))
-    ]
-    sections = {"Data": card.table(["Split", "Subjects", "Positive", "Posts"], rows), "Search": search}
-    figures = _measure(job, bundle.model, people, tested) if tested else {}
-    card.write_card(job, sections | {"Test": _section(job, figures) if figures else ""}, figures)
-    return {key: figures["This bundle"]["measures"][key] for key in card.DECISION_MEASURES if figures}
-
-
-def _first_alerts(model: Model, policy: Policy, people: Sequence[Person]) -> dict[str, int | None]:
-    alerts = {}
-    with progress("replaying", len(people)) as advance:
-        for person in people:
-            (scores,) = fold_all(model, read_people(model, [person]))
-            alerts[person.subject] = policy.first_alert(scores)
-            advance(1)
-    return alerts
-
-
-def _measure(job: Job, model: Model, people: Sequence[Person], tested: Sequence[Person]) -> dict[str, Any]:
-    gold = {person.subject: person.label for person in tested}
-    cheap = Counted(*fit_baseline(["\n".join(person.posts) for person in people], labels_of(people)))
-    systems = {
-        "This bundle": _first_alerts(model, parse_policy(job.recipe.policy), tested),
-        "TF-IDF baseline": _first_alerts(cheap, Threshold(), tested),
-    }
-    figures = {
-        name: {"measures": evaluate(alerts, gold), "intervals": intervals(alerts, gold)}
-        for name, alerts in systems.items()
-    }
-    return figures | {
-        name: {"measures": measures, "intervals": {}} for name, measures in baselines(gold).items()
-    }
-
-
-def _section(job: Job, figures: Mapping[str, Any]) -> str:
-    rows = [
-        [
-            name,
-            *(
-                card.with_interval(found["measures"][key], found["intervals"].get(key))
-                for key in card.DECISION_MEASURES
-            ),
-        ]
-        for name, found in figures.items()
-    ]
-    own = figures["This bundle"]["measures"]
-    parts = [
-        f"The bundle alerts by the policy `{job.recipe.policy}`, and the baseline at 0.5.",
-        card.table(["System (95% interval)", *(HEADINGS[key] for key in card.DECISION_MEASURES)], rows),
-        card.confusion_table(["control", "at risk"], [[own["tn"], own["fp"]], [own["fn"], own["tp"]]]),
-    ]
-    return "\n\n".join(parts)
+    figures = {}
+    if tested:
+        cheap = Counted(*fit_baseline(["\n".join(person.posts) for person in people], labels_of(people)))
+        figures = {
+            "This bundle": evaluate_people(bundle.model, parse_policy(job.recipe.policy), tested),
+            "TF-IDF baseline": evaluate_people(cheap, Threshold(), tested),
+            **evaluate_baselines(tested),
+        }
+    write_card(job, "histories", figures, trained=people, tested=tested, search=search)
+    return figures["This bundle"].headline if figures else {}

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, stdev
-from typing import Annotated, Any, Literal, get_args
+from statistics import fmean
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,9 +19,9 @@ from earlyrisk.records import digest
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.text.words import Lexicon
 from earlyrisk.text.writing_systems import common_scripts
-from earlyrisk.training import card
+from earlyrisk.training.card import write_card
 from earlyrisk.training.job import Job
-from earlyrisk.training.recipe import Grid, describe, points
+from earlyrisk.training.recipe import Grid, points
 from earlyrisk.training.sources import by_split, named_role
 from earlyrisk.training.splits import DataSettings, Examples, Task, load_tasks
 
@@ -118,60 +118,14 @@ def baseline(signal: str, task: Task) -> Report:
     return assess(Classical(signal, Features(words, Lexicon([]), [ngrams]), estimator), signal, task.test)
 
 
-def write_results(job: Job, tasks: Mapping[str, Task], alert_from: int, figures: Figures) -> dict[str, Any]:
-    """Write the card, and return its headline figures."""
-    sections = {"Output": _output(tasks, alert_from), "Data": _data(tasks)}
-    summary: dict[str, float] = {}
-    for split, runs in (("test", figures.test), ("validation", figures.validation)):
-        for signal, report in runs[0].items():
-            reports = {"This bundle": report}
-            if split == "test":
-                reports["TF-IDF baseline"] = figures.baseline[signal]
-            parts = [
-                card.classification_section(tasks[signal].levels, reports),
-                _repeats([run[signal] for run in runs]),
-            ]
-            sections[f"{split.capitalize()}: {signal}"] = "\n\n".join(filter(None, parts))
-            summary |= {f"{signal}_{split}_{name}": report.measures[name] for name in ("f1", "macro_f1")}
-    card.write_card(job, sections | {"Search": _search_table(figures)}, figures)
-    return summary
-
-
-def _output(tasks: Mapping[str, Task], alert_from: int) -> str:
-    main, task = next(iter(tasks.items()))
-    return (
-        f"Signals: {', '.join(tasks)}. A post's `risk` is the probability that its {main} label is "
-        f"{card.cell(' or '.join(task.levels[alert_from:]))}, and a subject's score is that of their "
-        "highest post. Labels are listed from level 0. With more than two, precision, recall and F1 are "
-        "weighted by support."
-    )
-
-
-def _data(tasks: Mapping[str, Task]) -> str:
-    rows = []
-    for signal, task in tasks.items():
-        sizes = [len(split.texts) for split in (task.train, task.validation, task.test)]
-        rows.append([signal, ", ".join(task.levels), *sizes, task.rows - sum(sizes)])
-    return card.table(["Signal", "Labels", "Train", "Validation", "Test", "Repeats dropped"], rows)
-
-
-def _repeats(reports: Sequence[Report]) -> str:
-    if len(reports) < 2:
-        return ""
-    columns = {name: [report.measures[name] for report in reports] for name in reports[0].measures}
-    rows = [[name, fmean(values), stdev(values)] for name, values in columns.items()]
-    return card.table([f"Over {len(reports)} seeds", "Mean", "Standard deviation"], rows)
-
-
-def _search_table(figures: Figures) -> str:
-    if not figures.grid:
-        return ""
-    header = ["Settings", *(f"Validation {figures.select}: {signal}" for signal in figures.grid[0].scores)]
-    rows = [[describe(point.settings), *point.scores.values()] for point in figures.grid]
-    return f"Chosen: {card.cell(describe(figures.chosen))}.\n\n{card.table(header, rows)}"
-
-
 Fit = Callable[[Any, Trial], Struct]  # writes a classifier's files, and returns its config
+
+
+class Family(NamedTuple):
+    """A kind of classifier: the keys of its recipes, and how one is fitted."""
+
+    settings: type[PostSettings]
+    fit: Fit
 
 
 class Fitted(Struct, frozen=True):
@@ -215,7 +169,13 @@ def train_posts(job: Job, kind: type[PostSettings], fit: Fit, source: str | None
         scripts=[] if settings.any_script else common_scripts(task.train.texts),
     )
     job.seal("posts", config)
-    return write_results(job, tasks, alert_from, figures)
+    write_card(job, "posts", figures, tasks=tasks, alert_from=alert_from)
+    return {
+        f"{signal}_{split}_{name}": report.measures[name]
+        for split, repeats in (("test", figures.test), ("validation", figures.validation))
+        for signal, report in repeats[0].items()
+        for name in ("f1", "macro_f1")
+    }
 
 
 def split_digests(task: Task) -> dict[str, str]:

@@ -16,7 +16,7 @@ from earlyrisk.extras import import_extra
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.models.layers import Bidirectional, SelfAttention, max_pool
 from earlyrisk.published.neural import Neural, NeuralSettings, Window, cut, fit_neural
-from earlyrisk.published.posts_training import OneSignal, Trial, train_posts
+from earlyrisk.published.posts_training import Family, OneSignal, Trial, train_posts
 from earlyrisk.records import Count
 from earlyrisk.text.words import Lexicon, Wording, normal
 from earlyrisk.training.job import Job
@@ -169,3 +169,6 @@ def fit(settings: Settings, trial: Trial) -> Config:
     neural.save(trial.folder)
     (trial.folder / LEXICON).write_bytes(msgspec.json.encode(lexicon.words))
     return config
+
+
+FAMILY = Family(Settings, fit)

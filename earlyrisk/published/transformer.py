@@ -19,7 +19,7 @@ from earlyrisk.models.encoder.checkpoint import find_checkpoint
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.models.layers import Bidirectional, mean_pool
 from earlyrisk.published.neural import Neural, NeuralSettings, Window, cut, fit_neural
-from earlyrisk.published.posts_training import Trial, train_posts
+from earlyrisk.published.posts_training import Family, Trial, train_posts
 from earlyrisk.text.clean import clean
 from earlyrisk.training.job import Job
 from earlyrisk.training.splits import Task
@@ -225,3 +225,6 @@ def _tune(neural: Neural, tasks: Mapping[str, Task], settings: Settings, trial: 
         )
 
     fit_neural(neural, tasks, settings, trial, title, groups, penalty if settings.penalty and dense else None)
+
+
+FAMILY = Family(Settings, fit)

@@ -15,7 +15,7 @@ from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.records import digest
 from earlyrisk.training.recipe import SYSTEMS, Recipe
 from earlyrisk.training.sources import Files, Source, assign, parse_sources
-from earlyrisk.tuning.training_subjects import FITTED
+from earlyrisk.tuning.training_subjects import FITTED, OUT_OF_FOLD
 
 WORK = ".training"
 _STAGED = Path(WORK, "bundle")
@@ -94,7 +94,7 @@ def _old_bundle(out: Path) -> set[str]:
         raise InputError(
             f"--out {out} holds a {MANIFEST} that is not a bundle's: name a new or empty folder"
         ) from None
-    return {FITTED, *(name.partition("/")[0] for name in files)}
+    return {FITTED, OUT_OF_FOLD, *(name.partition("/")[0] for name in files)}
 
 
 def _identity(recipe: Recipe, sources: Sequence[Source], gold: Sequence[Path]) -> str:

@@ -1,7 +1,11 @@
-"""The subjects that a bundle was fitted on, whose scores flatter it. Each is a hash, with no label."""
+"""What a bundle keeps of the subjects that it was fitted on, whose scores flatter it.
 
-from collections.abc import Iterable
+One file holds a hash of each, with no label. Another holds labels and out-of-fold scores, with no id.
+"""
+
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -11,6 +15,9 @@ from earlyrisk.models.bundle import find_bundle, read_manifest
 from earlyrisk.records import Post, Round
 
 FITTED = "fitted.json"
+OUT_OF_FOLD = "out-of-fold.json"
+
+T = TypeVar("T")
 
 
 class Fitted(msgspec.Struct, frozen=True):
@@ -28,21 +35,37 @@ def write_fitted(folder: Path, bundle: str, fingerprints: Iterable[int]) -> None
 
 
 def read_fitted(bundle: str, model: str | None) -> set[int] | None:
-    """Return the fingerprints from the folder `model` or a shipped bundle, or None if none has them."""
-    named = None if model is None else Path(model)
-    if named and (shipped.MODELS / named) in shipped.MODELS.iterdir():
-        named = shipped.MODELS / named
-    if named and not (named / FITTED).exists():
-        if read_manifest(find_bundle(named)).hash == bundle:
-            return None
-        raise InputError(f"--model {model} is not the bundle that scored this run")
-    for path in [named / FITTED] if named else shipped.MODELS.glob(f"*/{FITTED}"):
-        try:
-            fitted = msgspec.json.decode(path.read_bytes(), type=Fitted)
-        except msgspec.DecodeError as error:
-            raise InputError(f"{path}: {error}") from None
-        if fitted.bundle == bundle:
+    """Return the fingerprints in the bundle `model`, or in the shipped one with this hash, if it has any."""
+    paths = shipped.MODELS.glob(f"*/{FITTED}") if model is None else find_bundle(model).glob(FITTED)
+    for path in paths:
+        if (fitted := _decode(path, Fitted)).bundle == bundle:
             return set(fitted.first_rounds)
-    if named:
+    if model is not None and read_manifest(find_bundle(model)).hash != bundle:
         raise InputError(f"--model {model} is not the bundle that scored this run")
     return None
+
+
+def write_out_of_fold(folder: Path, labels: Iterable[int], scores: Sequence[Iterable[float]]) -> None:
+    """Sorted, so that a history's place does not tell whose it is."""
+    histories = sorted(
+        (int(label), [round(float(score), 6) for score in own])
+        for label, own in zip(labels, scores, strict=True)
+    )
+    (folder / OUT_OF_FOLD).write_bytes(msgspec.json.encode(histories) + b"\n")
+
+
+def read_out_of_fold(model: str) -> list[tuple[int, list[float]]]:
+    """Return each training subject's label, and their scores from a model that did not train on them."""
+    path = find_bundle(model) / OUT_OF_FOLD
+    if not path.exists():
+        raise InputError(
+            f"--model {model} holds no out-of-fold scores: recipes such as screening and light write them"
+        )
+    return _decode(path, list[tuple[int, list[float]]])
+
+
+def _decode(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: {error}") from None

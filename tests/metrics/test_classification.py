@@ -18,7 +18,7 @@ def test_measures_equal_scikit_learns(classes, pairs):
     expected["macro_f1"] = metrics.f1_score(gold, predicted, average="macro")
     if classes == 2:
         expected["specificity"] = metrics.recall_score(gold, predicted, pos_label=0, zero_division=0)
-    assert classification_report(gold, predicted, classes, samples=2).measures == pytest.approx(expected)
+    assert classification_report(gold, predicted, classes).measures == pytest.approx(expected)
 
 
 def test_the_interval_of_accuracy_is_the_binomial_one():

@@ -1,5 +1,6 @@
 import pytest
 
+from earlyrisk.models.bundle import seal_bundle
 from earlyrisk.tuning.training_subjects import fingerprint, write_fitted
 from tests.fixtures.scripted import play
 
@@ -39,6 +40,7 @@ def test_labels_can_come_from_a_file_or_be_presumed(tune, tmp_path):
 
 
 def test_subjects_that_the_bundle_was_fitted_on_are_left_out(tune, tmp_path):
+    seal_bundle(tmp_path, "hashed", "mine", "threshold:0.5", {})
     same_id_other_posts = fingerprint("control3", ["something else"])
     write_fitted(
         tmp_path, "0", [fingerprint(f"control{n}", ["0.01 "]) for n in (1, 2)] + [same_id_other_posts]
