@@ -65,7 +65,7 @@ def run_command(
 
     start_logging()
     collection = read(path, gold, parse_columns(columns))
-    report_skipped(collection)
+    report_skipped(collection, columns=True)
     rule = parse_policy(policy) if policy else None
 
     def derived_name(model_hash: str, policy: object) -> str:

@@ -1,5 +1,6 @@
 """`inspect` and `convert`, and the options of every command that reads a collection."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,8 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from earlyrisk.cli.options import Json
-from earlyrisk.cli.output import print_facts, print_lines, print_table, report_skipped
+from earlyrisk.cli.output import print_facts, print_json, print_lines, print_table, report_skipped
 from earlyrisk.errors import InputError
+
+if TYPE_CHECKING:
+    from earlyrisk.collections import Collection
+    from earlyrisk.records import Post
 
 commands = Typer()
 
@@ -19,16 +24,17 @@ Columns = Annotated[
     list[str] | None,
     Option(
         metavar="ROLE=NAME,...",
-        help="A table's columns by role: subject, text, title, time, id, round, label ('-' for none). "
-        "Also sheet=NAME, and dates=day-first or month-first.",
+        help="Columns by role: subject, text, title, time, id, round, label ('-' for none; author.id for a "
+        "nested field). Also person=NAME if one person wrote every row, sheet=NAME, encoding=NAME, "
+        "dates=day-first or month-first, and context=- to leave out others' writings in threads.",
     ),
 ]
 
 
 def parse_columns(given: list[str] | None) -> dict[str, str]:
-    """Read `subject=who,text=said`, given once or several times."""
+    """Read `subject=who,text=said`, given once or several times. A column's name may hold a comma."""
     columns: dict[str, str] = {}
-    for part in ",".join(given).split(",") if given else ():
+    for part in re.split(r",(?=[^,]*=)", ",".join(given)) if given else ():
         role, equals, name = part.partition("=")
         if not (equals and name.strip()):
             raise InputError(f"--columns: {part!r} is not ROLE=NAME, as in subject=author,text=body")
@@ -43,7 +49,7 @@ def inspect_command(
     """Find a collection's format and labels, check it, and count what it holds."""
     from earlyrisk.collections import read
 
-    collection = read(path, gold, parse_columns(columns))
+    collection = read(path, gold, {"context": "-", **parse_columns(columns)})
     labels = collection.labels
     facts = {
         "format": collection.format,
@@ -59,16 +65,18 @@ def inspect_command(
         "labelled_but_absent": collection.absent_count,
         "skipped": sum(each.count for each in collection.skipped),
     }
-    print_facts({**facts, "skipped_reasons": collection.skipped} if as_json else facts, as_json)
-    if collection.skipped and not as_json:
+    if as_json:
+        more = {"columns": collection.columns, "notes": collection.notes}
+        print_json({**facts, "skipped_reasons": collection.skipped, **{k: v for k, v in more.items() if v}})
+        return
+    print_facts(facts, as_json)
+    if collection.columns:
         print()
-        rows = [(each.count, each.reason, each.first) for each in collection.skipped]
-        print_table("Skipped", ("count", "reason", "first"), rows)
-
-
-if TYPE_CHECKING:
-    from earlyrisk.collections import Collection
-    from earlyrisk.records import Post
+        print_table("Columns", ("role", "column"), collection.columns.items())
+    for title, remarks in (("Skipped", collection.skipped), ("Notes", collection.notes)):
+        if remarks:
+            print()
+            print_table(title, ("count", "reason", "first"), [(r.count, r.reason, r.first) for r in remarks])
 
 
 @commands.command("convert")
@@ -76,13 +84,14 @@ def convert_command(
     path: CollectionPath,
     columns: Columns = None,
     rounds: Annotated[
-        bool, Option("--rounds", help="Add each post's id and round; keep empty rounds.")
+        bool, Option("--rounds", help="Add each post's id and round, empty rounds, and threads' context.")
     ] = False,
 ) -> None:
     """Print any collection as JSON Lines, by subject and then by time."""
     from earlyrisk.collections import read
 
-    collection = read(path, columns={**parse_columns(columns), "label": "-"})
+    unused = {"label": "-"} if rounds else {"label": "-", "context": "-"}
+    collection = read(path, columns=parse_columns(columns) | unused)
     print_lines(_with_rounds(collection) if rounds else map(_line, collection.posts()))
     report_skipped(collection)
     if not rounds and collection.threaded:
@@ -96,6 +105,7 @@ def _line(post: "Post") -> dict[str, Any]:
 def _with_rounds(collection: "Collection") -> Iterator[dict[str, Any]]:
     for subject, history in collection.histories():
         for k, round in enumerate(history, 1):
-            if not round.posts:
-                yield {"subject": subject, "round": k}
-            yield from ({**_line(post), "id": post.id, "round": k} for post in round.posts)
+            lines = [{**_line(post), "id": post.id, "round": k} for post in round.posts]
+            first, *rest = lines or [{"subject": subject, "round": k}]
+            yield {**first, "context": list(map(_line, round.context))} if round.context else first
+            yield from rest

@@ -74,9 +74,9 @@ def print_metrics(rows: Mapping[str, Mapping[str, Any]]) -> None:
     print_table("Metrics (lower ERDE and latency are better)", ["", *rows], lines)
 
 
-def report_skipped(collection: Collection) -> None:
-    for each in collection.skipped:
-        print(cell(f"skipped {each.count}: {each.reason} (first: {each.first})"), file=sys.stderr)
+def report_skipped(collection: Collection, columns: bool = False) -> None:
+    for line in [collection.describe_columns()] * columns + list(collection.remarks()):
+        print(cell(line), file=sys.stderr)
 
 
 class Formatter(logging.Formatter):

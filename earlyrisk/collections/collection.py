@@ -15,8 +15,6 @@ import msgspec
 
 from earlyrisk.collections.entries import (
     Entry,
-    Skipped,
-    Tally,
     as_datetime,
     as_posts,
     as_rounds,
@@ -25,6 +23,7 @@ from earlyrisk.collections.entries import (
     without_repeats,
 )
 from earlyrisk.collections.files.walking import natural
+from earlyrisk.collections.report import Report
 from earlyrisk.errors import ServiceError
 from earlyrisk.records import Post, Round
 
@@ -95,7 +94,7 @@ class Collection:
         format: str,
         labels: dict[str, int],
         label_source: str | None,
-        skipped: Tally,
+        report: Report,
     ) -> None:
         self._entries, self._files = entries, files
         ranks = {name: rank for rank, name in enumerate(sorted(files, key=natural))}
@@ -106,8 +105,12 @@ class Collection:
         self.threaded = False  # whether any round holds no post, or several
         self.first_time: datetime | None = None
         self.last_time: datetime | None = None
-        self._check_and_count(skipped)
-        self.skipped: list[Skipped] = list(skipped.values())
+        self._check_and_count(report)
+        self.skipped, self.notes = list(report.skipped.values()), list(report.notes.values())
+        # The column that filled each role, or None. A format with fixed fields has no entries here.
+        self.columns = {
+            role: ", ".join(filter(None, names)) or None for role, names in report.columns.items()
+        }
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -116,18 +119,27 @@ class Collection:
 
     @property
     def digest(self) -> str:
-        """A hash of the rounds. Labels, file names and packing are no part of it."""
+        """A hash of the rounds. Context, labels, file names and packing are no part of it."""
         return self._interleaved[1]
+
+    def describe_columns(self) -> str:
+        """Say which column filled each role."""
+        used = "; ".join(f"{role}={name}" for role, name in self.columns.items() if name)
+        order = "" if self.columns.get("time", "fixed") else "; no time, so posts keep the file's order"
+        return f"columns: {used or f'the fixed fields of {self.format}'}{order}"
+
+    def remarks(self) -> Iterator[str]:
+        """Yield a line for each kind of thing that was skipped, or that was odd but kept."""
+        for word, remarks in (("skipped", self.skipped), ("noted", self.notes)):
+            yield from (f"{word} {each.count}: {each.reason} (first: {each.first})" for each in remarks)
 
     def posts(self) -> Iterator[Post]:
         """Yield each subject's posts by time."""
-        return chain.from_iterable(as_posts(by_time(entries)) for _, entries, _ in self._by_subject())
+        return chain.from_iterable(as_posts(by_time(entries)) for _, entries in self._by_subject())
 
     def histories(self) -> Iterator[tuple[str, list[Round]]]:
         """Yield the rounds of each subject who has any."""
-        return (
-            (subject, as_rounds(subject, entries)) for subject, entries, _ in self._by_subject() if entries
-        )
+        return ((subject, as_rounds(subject, entries)) for subject, entries in self._by_subject() if entries)
 
     def rounds(self) -> Iterator[Round]:
         """Yield every subject's first round, then every second one, and so on."""
@@ -138,17 +150,21 @@ class Collection:
         decode = msgspec.msgpack.Decoder(Round).decode
         return (map(decode, wave) for _, wave in self._interleaved[0])
 
-    def _by_subject(self) -> Iterator[tuple[str, list[Entry], list[Entry]]]:
-        """Yield each subject with its entries in the source's order, and its repeats."""
+    def _by_subject(self, report: Report | None = None) -> Iterator[tuple[str, list[Entry]]]:
+        """Yield each subject with its entries in the source's order, without repeats."""
         for subject, entries in self._entries:
             ordered = sorted(entries, key=lambda entry: self._ranks[entry.file])
-            yield subject, *without_repeats(ordered, self._files)
+            kept, repeats, renamed = without_repeats(ordered)
+            if report:
+                for entry in repeats:
+                    report.skip("a post that is there twice, with the same id", self._files[entry.file])
+                for entry in renamed:
+                    report.note("a post has the id of another one; both are kept", self._files[entry.file])
+            yield subject, kept
 
-    def _check_and_count(self, skipped: Tally) -> None:
+    def _check_and_count(self, report: Report) -> None:
         span: list[float] = []
-        for _, entries, repeats in self._by_subject():
-            for repeat in repeats:
-                skipped.add("a post that is there twice, with the same id", self._files[repeat.file])
+        for _, entries in self._by_subject(report):
             sizes = round_sizes(entries, self._files)
             self.subject_count += 1
             self.post_count += sum(sizes)
@@ -166,8 +182,11 @@ class Collection:
 
         def numbered() -> Iterator[tuple[int, bytes, int]]:
             for _, rounds in self.histories():
-                for k, encoded in enumerate(map(encode, rounds), 1):
-                    hasher.update(encoded)
+                for k, round in enumerate(rounds, 1):
+                    encoded = encode(round)
+                    hasher.update(
+                        encode(Round(round.subject, round.id, round.posts)) if round.context else encoded
+                    )
                     yield k, encoded, len(encoded)
 
         waves: Buckets[int, bytes] = Buckets(bytes)

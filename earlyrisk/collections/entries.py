@@ -1,22 +1,38 @@
-"""What a reader finds in a file, and how one subject's entries are checked and made into rounds."""
+"""What a reader finds in a file: a row becoming a post, and a subject's posts becoming rounds."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
-from msgspec import Struct
+import msgspec
 
-from earlyrisk.collections.values import quoted
+from earlyrisk.collections.times import FarDate, as_time
+from earlyrisk.collections.values import (
+    MISSING,
+    BadValue,
+    as_count,
+    as_id,
+    as_string,
+    as_subject,
+    as_text,
+    filled,
+    quoted,
+)
 from earlyrisk.errors import InputError
 from earlyrisk.records import MAX_ROUND_BYTES, Post, Round, digest
 
 _round, _time = attrgetter("round"), attrgetter("time")
+_TAKEN_DOWN = re.compile(r"|\[ ?(deleted|removed)\b[^]]*\]", re.IGNORECASE)
+_decode_context = msgspec.msgpack.Decoder(tuple[Post, ...]).decode
 
 
-class Entry(Struct, gc=False, array_like=True):
+class Entry(msgspec.Struct, gc=False, array_like=True):
     """A post. With no text, it is a round that may be empty or, with no round, says whose file this is."""
 
     subject: str
@@ -27,53 +43,88 @@ class Entry(Struct, gc=False, array_like=True):
     round: int | None = None
     label: str | None = None
     file: int = 0  # which of the collection's files holds it
+    guessed_time: bool = False  # from a column that was found by its values, not by its name
+    context: bytes = b""  # others' posts in its round, packed so that sorting need not decode them
 
     def size(self) -> int:
         """Return the bytes of title and text, with a line break between them."""
         return len(self.title.encode()) + len((self.text or "").encode()) + bool(self.title and self.text)
 
 
-class Skip(Struct, frozen=True):
-    """A record or file that is left out on purpose."""
-
-    reason: str
-
-
-class Skipped(Struct):
-    """How many records or files were left out for one reason, and where the first lies."""
-
-    reason: str
-    count: int
-    first: str
+def as_entry(subject: Any, text: Any, title: Any, id: Any, round: Any) -> Entry:
+    """Read a row's values, all but its time: what to do without a good one is up to the caller."""
+    entry = Entry(as_subject(subject), as_text(text), "" if title is None else as_text(title, "the title"))
+    if id is not None and as_string(id, "the id").strip() not in MISSING:
+        entry.id = as_id(id, "the id")
+    if round is not None and filled(round):
+        entry.round = as_count(round, "the round")
+    return entry
 
 
-class Tally(dict[str, Skipped]):
-    """All that was skipped, by reason."""
+def as_post(fields: Mapping[str, Any]) -> Post:
+    """Read one row whose keys are `Post`'s, as a file's row is read. An error quotes no value."""
+    if "text" not in fields and "title" not in fields:
+        raise BadValue("the text is missing")
+    get = fields.get
+    entry = as_entry(get("subject"), get("text"), get("title"), get("id"), None)
+    try:
+        field = "time is not a date such as 2024-01-31T18:30:00Z"
+        with suppress(FarDate):
+            entry.time = as_time(get("time"))
+        field = "round is not a whole number"
+        entry.round = as_count(get("round"), "the round") if filled(get("round")) else None
+    except BadValue:
+        raise BadValue(f"the {field}") from None
+    return Post(entry.subject, entry.text or "", entry.id, as_datetime(entry.time), entry.title, entry.round)
 
-    def add(self, reason: str, place: str) -> None:
-        self.setdefault(reason, Skipped(reason, 0, place)).count += 1
 
-    def listing(self) -> str:
-        return "".join(f"\n  {each.first}: {each.reason}" for each in list(self.values())[:10])
+def pack_context(writings: Iterable[tuple[Any, Any, Any, Any]]) -> bytes:
+    """Pack others' author, text, title and time. A fault in these never stops the subject's own reading."""
+    posts = []
+    for author, text, title, time in writings:
+        try:
+            name, moment = as_subject(author), as_datetime(as_time(time))
+        except BadValue:
+            name, moment = "unknown", None
+            with suppress(BadValue):
+                name = as_subject(author)
+            with suppress(BadValue):
+                moment = as_datetime(as_time(time))
+        text = as_text(text) if isinstance(text, str) else ""
+        posts.append(Post(name, text, None, moment, as_text(title) if isinstance(title, str) else ""))
+    return msgspec.msgpack.encode(posts) if posts else b""
 
 
-def without_repeats(entries: Iterable[Entry], files: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
-    """Return the posts and rounds to keep, and the posts that are there again under the same id."""
-    kept, repeats = [], []
-    known: dict[str, Entry] = {}
+def without_repeats(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """Return the entries to keep, the repeats that were left out, and the kept posts that shared an id."""
+    kept: list[Entry] = []
+    repeats, renamed = [], []
+    first_with: dict[str, int] = {}
+    versions: set[tuple[Any, ...]] = set()
     for entry in entries:
-        first = entry if entry.id is None else known.setdefault(entry.id, entry)
-        if first is entry:
-            if entry.text is not None or entry.round is not None:
-                kept.append(entry)
-        elif (first.time, first.title, first.text) == (entry.time, entry.title, entry.text):
+        if entry.text is None and entry.round is None:
+            continue
+        if entry.id is None or (place := first_with.setdefault(entry.id, len(kept))) == len(kept):
+            kept.append(entry)
+            continue
+        first, version = kept[place], (entry.id, entry.time, entry.title, entry.text)
+        if version in versions or _adds_nothing(entry, first):
             repeats.append(entry)
-        else:
-            raise InputError(
-                f"{files[entry.file]}: {quoted(entry.subject)} has two different posts with the id "
-                f"{quoted(entry.id)}; if that is not the post's own id, add --columns id=-"
-            )
-    return kept, repeats
+        elif _adds_nothing(first, entry):
+            repeats.append(first)
+            kept[place] = entry
+        else:  # an edit, or a column that is not the post's own id: either way the text must be read
+            versions.add(version)
+            renamed.append(msgspec.structs.replace(entry, id=None))
+            kept.append(renamed[-1])
+    return kept, repeats, renamed
+
+
+def _adds_nothing(entry: Entry, other: Entry) -> bool:
+    """Whether a post is the other one again, as it was or after it was taken down."""
+    texts = ((entry.title, other.title), (entry.text or "", other.text or ""))
+    same_time = entry.time is None or entry.time == other.time
+    return same_time and all(own == theirs or _TAKEN_DOWN.fullmatch(own) for own, theirs in texts)
 
 
 def round_sizes(entries: Sequence[Entry], files: Sequence[str]) -> list[int]:
@@ -107,25 +158,51 @@ def by_time(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def as_posts(entries: Iterable[Entry]) -> Iterator[Post]:
-    """Where the source has no id, make one of content, time and occurrence, which a longer export keeps."""
+    """Where the source has no id, make one of content, time and occurrence, which a longer export keeps.
+
+    A guessed time is left out, so that stored runs still know their posts when the guessing gets better.
+    """
     seen: dict[str, int] = {}
     for entry in entries:
         if entry.text is None:
             continue
         id = entry.id
         if id is None:
-            id = digest(repr(entry.time), entry.title, entry.text)
+            id = digest(repr(None if entry.guessed_time else entry.time), entry.title, entry.text)
             seen[id] = occurrence = seen.get(id, 0) + 1
             id = id if occurrence == 1 else f"{id}-{occurrence}"
         yield Post(entry.subject, entry.text, id, as_datetime(entry.time), entry.title, entry.round)
 
 
 def as_rounds(subject: str, entries: Sequence[Entry]) -> list[Round]:
-    posts = as_posts(by_time(entries))
+    ordered = by_time(entries)
+    posts = as_posts(ordered)
     if not entries or entries[0].round is None:
-        return [Round(subject, post.id or "", (post,)) for post in posts]
-    filled = {number: tuple(own) for number, own in groupby(sorted(posts, key=_round), _round)}
-    return [Round(subject, f"round-{n}", filled.get(n, ())) for n in sorted(set(map(_round, entries)))]
+        written = (entry for entry in ordered if entry.text is not None)
+        return [
+            Round(subject, post.id or "", (post,), _context([entry]) if entry.context else ())
+            for post, entry in zip(posts, written, strict=True)
+        ]
+    own = {number: tuple(group) for number, group in groupby(sorted(posts, key=_round), _round)}
+    members = defaultdict(list)
+    for entry in entries:
+        members[_round(entry)].append(entry)
+    return [Round(subject, f"round-{n}", own.get(n, ()), _context(members[n])) for n in sorted(members)]
+
+
+def _context(entries: Sequence[Entry]) -> tuple[Post, ...]:
+    """Return as much of a round's context as fits in the limit beside the subject's own posts."""
+    packed = dict.fromkeys(entry.context for entry in entries if entry.context)
+    if not packed:
+        return ()
+    posts = tuple(post for each in packed for post in _decode_context(each))
+    room = MAX_ROUND_BYTES - sum(map(Entry.size, entries))
+    if sum(map(len, packed)) > room:
+        for count, post in enumerate(posts):
+            room -= len(post.content.encode())
+            if room < 0:
+                return posts[:count]
+    return posts
 
 
 def as_datetime(time: float | None) -> datetime | None:

@@ -6,19 +6,33 @@ from datetime import UTC, datetime
 from typing import Any
 
 from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.values import BadValue, as_string, quoted
+from earlyrisk.collections.values import MISSING, BadValue, as_string, quoted
 
 _DAY_AND_MONTH = re.compile(r"\D*(\d\d?)[/.-](\d\d?)[/.-]\d\d")
-_STAMP = re.compile(r"[0-9]{8}|20[0-9]{10}|[0-9]{14}")  # 20240131, 202401311830, 20240131183000
-_NUMBER = re.compile(rf"(?!({_STAMP.pattern})$)[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")
+_DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
+_STAMP = re.compile(rf"({_DAY}|20[0-9]{{10}}|[0-9]{{14}})(?:\.0)?")  # 20240131, 202401311830, 20240131183000
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE]\+?[0-9]+)?")
+_TWEETED = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4})")
+_MONTHS = {name: n for n, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)}
 # The parser would follow POSIX, where GMT+1 lies west of Greenwich. Browsers add the zone's name in brackets.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][0-9:]+)(?: \(.*\))?")
-_MISSING = {"", "NA", "N/A", "NaN", "NaT", "nan", "NULL", "null", "None"}
+_FAR_YEAR = re.compile(r"(000\d|[+-]?\d{5,6})-\d\d-\d\d|-?infinity")
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1900, 9999))
 
 
-def day_order(columns: Columns, values: Iterable[Any]) -> bool | None:
+class NotADate(BadValue):
+    """A value that no setting would make a date."""
+
+
+class FarDate(NotADate):
+    """A date such as the year 1, which programs write where they have none."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(f"{quoted(text)} is not a date between the years 1900 and 9999")
+
+
+def day_order(columns: Columns, values: Iterable[Any] = ()) -> bool | None:
     """Return whether the day comes first: as the user says, or as dates such as 31/01/2024 all show."""
     if "dates" in columns:
         return columns["dates"] == "day-first"
@@ -27,42 +41,59 @@ def day_order(columns: Columns, values: Iterable[Any]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+def is_offset(value: Any) -> bool:
+    """Whether a number is too small for a time of writing, and is not a day such as 20240131."""
+    return type(value) in (int, float) and 0 < value < 1e8 and not _STAMP.fullmatch(str(value))
+
+
 def as_time(value: Any, day_first: bool | None = None) -> float | None:
-    """Read a date, or seconds or milliseconds since 1970. A time without a zone is UTC."""
-    if type(value) is int and 0 <= value < 10**11:
+    """Read a date, or the time since 1970 in any unit from seconds to nanoseconds. No zone means UTC."""
+    if type(value) is int and 10**8 <= value < 10**11:
         return float(value)
+    if value is None:
+        return None
     text = (value if type(value) is str else as_string(value, "the date")).strip()
-    if text in _MISSING:
+    if text in MISSING:
         return None
     try:
-        if text[4:5] != "-" and _NUMBER.fullmatch(text):
-            seconds = _number(text, typed=isinstance(value, str))
+        if text[4:5] != "-" and (stamp := _STAMP.fullmatch(text)):
+            time = datetime.fromisoformat(f"{text[:8]}T{stamp[1][8:]:0<6}")
+        elif text[4:5] != "-" and _NUMBER.fullmatch(text):
+            return _in_range(_number(text, typed=isinstance(value, str)), text)
         else:
             time = _date(text, day_first)
-            seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
+        seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
     except BadValue:
         raise
     except (ValueError, OverflowError):
-        raise BadValue(f"{quoted(text)} is not a date; write it as 2024-01-31 18:30:00") from None
+        raise NotADate(f"{quoted(text)} is not a date; write it as 2024-01-31 18:30:00") from None
+    return seconds if _FIRST <= seconds <= _LAST else _in_range(seconds, text)
+
+
+def _in_range(seconds: float, text: str) -> float:
     if not _FIRST <= seconds <= _LAST:
-        raise BadValue(f"{quoted(text)} is not a date between the years 1900 and 9999")
+        raise FarDate(text)
     return seconds
 
 
 def _number(text: str, typed: bool) -> float:
     number = float(text)
+    if number < 0:
+        raise FarDate(text)
     if typed and 0 < number < 1e8:
-        raise BadValue(f"{quoted(text)} is a number, not a date; format the column as dates")
-    return number / 1000 if number >= 1e11 else number
+        raise NotADate(f"{quoted(text)} is a number, not a date; format the column as dates")
+    return number / (1 if number < 1e11 else 1e3 if number < 1e15 else 1e6 if number < 1e17 else 1e9)
 
 
 def _date(text: str, day_first: bool | None) -> datetime:
-    if _STAMP.fullmatch(text):
-        return datetime.fromisoformat(f"{text[:8]}T{text[8:]:0<6}")
     try:
         return datetime.fromisoformat(text.removesuffix(" UTC"))
     except ValueError:
-        return _spelt_out(_NAMED_OFFSET.sub(r" \1", text), day_first)
+        if _FAR_YEAR.match(text):
+            raise FarDate(text) from None
+    if (match := _TWEETED.fullmatch(text)) and match[1] in _MONTHS:  # the parser takes 50 times as long
+        return datetime.fromisoformat(f"{match[5]}-{_MONTHS[match[1]]:02}-{match[2]}T{match[3]}{match[4]}")
+    return _spelt_out(_NAMED_OFFSET.sub(r" \1", text), day_first)
 
 
 def _spelt_out(text: str, day_first: bool | None) -> datetime:

@@ -4,10 +4,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import lru_cache, partial
+from glob import escape
 from pathlib import Path, PurePath, PurePosixPath
 
-from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.files.archives import (
     DECOMPRESSORS,
     Allowance,
@@ -17,6 +18,7 @@ from earlyrisk.collections.files.archives import (
     zip_members,
 )
 from earlyrisk.collections.files.source import Source
+from earlyrisk.collections.report import Report
 from earlyrisk.errors import InputError
 
 _TAR = re.compile(r".*\.(tar(\.\w+)?|tgz)", re.IGNORECASE)
@@ -37,26 +39,40 @@ def is_archive(path: PurePath) -> bool:
     return bool(_ARCHIVE.fullmatch(path.name))
 
 
-def walk(root: Path, skipped: Tally) -> Iterator[Source]:
-    """Yield each file, open until the next is asked for. An archive's come in the archive's order."""
+def walk(root: Path, report: Report, encoding: str | None = None, only: str = "*") -> Iterator[Source]:
+    """Yield each file, open until the next is asked for. An archive's come in the archive's order.
+
+    `only` is a pattern for the path below the root.
+    """
     if not root.exists():
         raise InputError(f"{root}: there is no such file or folder")
     allowance = lru_cache(1)(Allowance)  # an archive's members share one
     for inner, holder, opener in _files(root):
+        if only != "*" and not fnmatchcase(str(inner), only):
+            continue
         name = str(root / inner)
         if any(map(_LITTER.fullmatch, inner.parts)):
-            skipped.add("a hidden or system file", name)
+            report.skip("a hidden or system file", name)
         elif opener is None:
-            skipped.add("a link or special file", name)
+            report.skip("a link or special file", name)
         elif is_archive(inner):
-            skipped.add("an archive among other files; to read it, give its own path", name)
+            report.skip("an archive among other files; to read it, give its own path", name)
         else:
             path = PurePosixPath(unicodedata.normalize("NFC", f"{root.absolute().name}/{inner}"))
             with opener() as stream:
                 if decompress := DECOMPRESSORS.get(path.suffix.lower()):
                     stream, path = decompress(stream), path.with_suffix("")
                 guarded = io.BufferedReader(Guarded(name, stream, allowance(holder)), 2**16)
-                yield Source(name, path, guarded, alone=not inner.parts)
+                yield Source(
+                    name, report, path, guarded, not inner.parts, encoding, partial(_beside, root, inner)
+                )
+
+
+def _beside(root: Path, inner: PurePosixPath, pattern: str) -> Iterator[Source]:
+    if is_archive(root) and not root.is_dir():
+        return walk(root, Report(), only=str(PurePosixPath(escape(str(inner.parent)), pattern)))
+    files = sorted((root / inner).parent.glob(pattern))
+    return (source for file in files for source in walk(file, Report()))
 
 
 def _files(root: Path) -> Iterator[_Found]:

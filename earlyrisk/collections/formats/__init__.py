@@ -1,12 +1,15 @@
-"""One module a format. Each has a `NAME`, `matches` and `read`."""
+"""The formats of collections. Each has a `NAME`, `matches` and `read`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from earlyrisk.collections.columns import Columns, no_column
-from earlyrisk.collections.entries import Entry, Skip
+from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.files.source import NotPosts
-from earlyrisk.collections.formats import erisk_xml, mentalriskes, reddit, rows, threads, writings
+from earlyrisk.collections.formats import erisk_xml, mentalriskes, threads, writings
+from earlyrisk.collections.formats.platforms import Bluesky, Discord, Mastodon, Reddit, Telegram
+from earlyrisk.collections.formats.rows import Rows
+from earlyrisk.collections.formats.tweets import Tweets, TweetsArchive
 from earlyrisk.collections.syntax.documents import Document
 
 
@@ -15,16 +18,19 @@ class Format(Protocol):
 
     def matches(self, document: Document, columns: Columns) -> bool: ...
 
-    def read(self, document: Document, columns: Columns) -> Iterator[Entry | Skip]: ...
+    def read(self, document: Document, columns: Columns) -> Iterator[Entry]: ...
 
 
-FORMATS: tuple[Format, ...] = (erisk_xml, threads, writings, mentalriskes, reddit, rows)
+def known_formats() -> list[Format]:
+    """Return the formats in the order in which they are tried. Some remember what a collection has held."""
+    kinds = (Reddit, TweetsArchive, Tweets, Mastodon, Bluesky, Discord, Telegram, Rows)
+    return [erisk_xml, threads, writings, mentalriskes, *(kind() for kind in kinds)]
 
 
-def format_of(document: Document, columns: Columns) -> Format:
-    """Return the first format that matches. Naming the subject's or the text's column asks for plain rows."""
-    chosen = document.syntax != "XML" and columns.keys() & {"subject", "text"}
-    for format in (rows,) if chosen else FORMATS:
-        if format.matches(document, columns):
+def format_of(document: Document, columns: Columns, formats: Sequence[Format]) -> Format:
+    """Return the first format that matches. Naming the subject or the text asks for a row in each record."""
+    named = document.syntax != "XML" and columns.keys() & {"subject", "text", "person"}
+    for format in formats:
+        if (isinstance(format, Rows) or not named) and format.matches(document, columns):
             return format
-    raise NotPosts(document.name, no_column("text", document.keys))
+    raise NotPosts(document.name, no_column("text", document.names))

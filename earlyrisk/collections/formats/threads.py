@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from earlyrisk.collections.columns import Columns
-from earlyrisk.collections.entries import Entry
-from earlyrisk.collections.syntax.documents import THREAD_KEYS, Document, Record
-from earlyrisk.collections.times import as_time
+from earlyrisk.collections.columns import NONE, Columns, Record
+from earlyrisk.collections.entries import Entry, pack_context
+from earlyrisk.collections.syntax.documents import Document
+from earlyrisk.collections.syntax.envelopes import THREAD_KEYS
+from earlyrisk.collections.times import as_time, day_order
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
 
 NAME = "eRisk threads"
@@ -17,22 +18,22 @@ def matches(document: Document, columns: Columns) -> bool:
 
 
 def read(document: Document, columns: Columns) -> Iterator[Entry]:
+    day_first, with_context = day_order(columns), columns.get("context") != NONE
     if "targetSubject" not in document.keys:
         yield Entry(as_id(document.path.stem, "the file's name"))
     for index, thread in enumerate(document):
         subject = as_id(thread.get("targetSubject", document.path.stem), "the subject")
         number = as_count(thread.get("number", index), "number")
-        yield Entry(subject, round=number)
+        others = []
         for writing in _writings(thread):
-            author = writing.get("user_id", writing.get("author"))
-            if writing.get("target") in (True, "True", "true") or as_string(author, "the author") == subject:
-                yield Entry(
-                    subject,
-                    _text(writing.get("body")),
-                    _text(writing.get("title")),
-                    as_time(writing.get("created_utc", writing.get("date"))),
-                    round=number,
-                )
+            get = writing.get
+            author, time = get("user_id", get("author")), get("created_utc", get("date"))
+            if get("target") in (True, "True", "true") or as_string(author, "the author") == subject:
+                text, title = as_text(_spelt(get("body"))), as_text(_spelt(get("title")))
+                yield Entry(subject, text, title, as_time(time, day_first), round=number)
+            elif with_context and writing:
+                others.append((author, _spelt(get("body")), _spelt(get("title")), time))
+        yield Entry(subject, round=number, context=pack_context(others))
 
 
 def _writings(thread: Record) -> list[Record]:
@@ -42,5 +43,5 @@ def _writings(thread: Record) -> list[Record]:
     return [opening, *comments]
 
 
-def _text(value: Any) -> str:
-    return "" if value == "None" else as_text(value)  # the release printed Python's None
+def _spelt(value: Any) -> Any:
+    return None if value == "None" else value  # the release printed Python's None

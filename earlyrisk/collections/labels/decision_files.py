@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.files.source import Source
 from earlyrisk.collections.files.walking import walk
 from earlyrisk.collections.labels.gold import SUBJECT_NAMES
 from earlyrisk.collections.labels.subject_lists import open_file, open_list
+from earlyrisk.collections.report import Report
 from earlyrisk.collections.values import BadValue, as_count, as_id, quoted
 from earlyrisk.errors import InputError
+from earlyrisk.files import private_file
 
 _FIELDS = {"subject": SUBJECT_NAMES, "decision": ("decision", "alert"), "delay": ("delay", "k", "latency")}
 
@@ -86,10 +87,10 @@ def write_chunks(folder: Path, team: str, decisions: Sequence[Decision]) -> None
     subjects = [one_word(decision.subject) for decision in decisions]
     files = {f"{team}_{chunk}.txt": [code(decision, chunk) for decision in decisions] for chunk in CHUNKS}
     files[f"{COUNTS}.txt"] = [decision.rounds for decision in decisions]
-    folder.mkdir(parents=True, exist_ok=True)
     for name, numbers in files.items():
         lines = (f"{subject}\t\t{number}\n" for subject, number in zip(subjects, numbers, strict=True))
-        (folder / name).write_text("".join(lines), encoding="utf-8")
+        with private_file(folder / name) as file:
+            file.write("".join(lines).encode())
 
 
 def read_chunks(folder: Path, counts: Path | None, near: Path) -> dict[str, int | None]:
@@ -111,7 +112,7 @@ def read_chunks(folder: Path, counts: Path | None, near: Path) -> dict[str, int 
 
 def _read_codes(folder: Path) -> Mapping[int, Mapping[str, int]]:
     teams: dict[str, dict[int, dict[str, int]]] = {}
-    for source in walk(folder, Tally()):
+    for source in walk(folder, Report()):
         if match := _NAME.fullmatch(source.path.name):
             team = str(source.path.parent / match[1])
             teams.setdefault(team, {})[int(match[2])] = _read_numbers(source, "code", (WAIT, RISK, NO_RISK))

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 from earlyrisk.collections.columns import roles_among, usual_names
-from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.files.source import Source
 from earlyrisk.collections.labels.subject_lists import open_file, open_list
-from earlyrisk.collections.values import BadValue, as_id, quoted
+from earlyrisk.collections.report import Report
+from earlyrisk.collections.values import BadValue, Rounded, as_id, is_rounded, quoted
 from earlyrisk.errors import InputError
 
 SUBJECT_NAMES = (*usual_names("subject"), "id")
@@ -72,7 +72,10 @@ def parse_gold(source: Source) -> dict[str, int]:
     labels = Labels()
     with document.placing_errors():
         for record in document:
-            labels.add(as_id(record["subject"], "the subject"), record["label"], document.place)
+            subject = as_id(record["subject"], "the subject")
+            if is_rounded(subject):
+                raise Rounded
+            labels.add(subject, record["label"], document.place)
     if not document.sample:
         raise InputError(f"{source.name} holds no labels")
     if not document.header and _could_be_header([_word(record["label"]) for record in document.sample]):
@@ -133,7 +136,7 @@ class GoldFiles:
         return next(iter(self._labels.items()), None)
 
 
-def gold_beside(path: Path, subjects: Container[str], skipped: Tally) -> Found | None:
+def gold_beside(path: Path, subjects: Container[str], report: Report) -> Found | None:
     """Find `test.gold.txt` beside `test.jsonl`, or else a neighbour that is mostly about these subjects."""
     folder = path.parent if path.name not in ("", "..") else path.resolve().parent
     neighbours = sorted(
@@ -147,7 +150,7 @@ def gold_beside(path: Path, subjects: Container[str], skipped: Tally) -> Found |
         try:
             labels = read_gold(file)
         except (InputError, OSError):
-            skipped.add("a neighbour that is not a readable gold file; --gold would say why", str(file))
+            report.skip("a neighbour that is not a readable gold file; --gold would say why", str(file))
             continue
         if 2 * sum(subject in subjects for subject in labels) > len(labels):
             found[str(file)] = labels

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from earlyrisk.collections.columns import Columns, check_columns, find_column, need_column
-from earlyrisk.collections.formats.reddit import NOT_PEOPLE
+from earlyrisk.collections.columns import Columns, check_columns
+from earlyrisk.collections.formats.rows import row_reader
 from earlyrisk.collections.labels.subject_lists import open_file
+from earlyrisk.collections.roles import Roles, getter
 from earlyrisk.collections.syntax.documents import open_document
-from earlyrisk.collections.values import BadValue, as_string, as_text
+from earlyrisk.collections.values import BadValue, as_string, is_nobody
 from earlyrisk.errors import InputError
-from earlyrisk.records import Post
 
 
 class Labelled(NamedTuple):
@@ -19,22 +19,21 @@ class Labelled(NamedTuple):
 
 
 def read_labelled(path: str | Path, columns: Columns | None = None) -> Labelled:
-    """Read every row of a CSV, TSV, XLSX or JSON Lines file. Columns that are not named are found."""
+    """Read every row of a table or a JSON file. Columns that are not named are found."""
     columns = check_columns(columns)
     table = Labelled([], [], [])
-    for source in open_file(Path(path)):
+    for source in open_file(Path(path), columns.get("encoding")):
         document = open_document(source, columns)
         with document.placing_errors():
-            text_key, label_key = (need_column(role, document.keys, columns) for role in ("text", "label"))
-            title_key, subject_key = (
-                find_column(role, document.keys, columns) for role in ("title", "subject")
-            )
+            roles = Roles(document, columns)
+            post, label = row_reader(roles), getter(roles.need("label"))
             for record in document:
-                title = as_text(record.get(title_key), "the title") if title_key else ""
-                subject = as_string(record.get(subject_key), "the subject").strip() if subject_key else ""
-                table.texts.append(Post(subject, as_text(record.get(text_key)), title=title).content)
-                table.subjects.append("" if subject in NOT_PEOPLE else subject)
-                table.labels.append(as_string(record.get(label_key), "the label").strip())
+                row = post(record)
+                table.texts.append(row.content)
+                table.subjects.append(
+                    columns.get("person") or ("" if is_nobody(row.subject) else row.subject)
+                )
+                table.labels.append(as_string(label(record), "the label").strip())
                 if not table.labels[-1]:
                     raise BadValue("the label is missing")
     if not table.texts:

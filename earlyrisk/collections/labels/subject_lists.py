@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from earlyrisk.collections.columns import plain
-from earlyrisk.collections.entries import Tally
 from earlyrisk.collections.files.source import HEADER_ROWS, Row, Source
 from earlyrisk.collections.files.walking import walk
+from earlyrisk.collections.report import Report
 from earlyrisk.collections.syntax.documents import Document
-from earlyrisk.collections.syntax.tables import TOTALS, WORKBOOKS, sheet_rows, split_rows
+from earlyrisk.collections.syntax.tables import TOTALS, split_rows
+from earlyrisk.collections.syntax.workbooks import is_workbook, sheet_rows
 from earlyrisk.errors import InputError
 
 Fields = Mapping[str, Sequence[str]]  # each field in order, with the names that a header may give it
@@ -17,9 +18,9 @@ Fields = Mapping[str, Sequence[str]]  # each field in order, with the names that
 _SPACED = re.compile(r"\S*[^\s,;](\s+-?[0-9.]+)+")  # an id, which may hold a comma, then numbers
 
 
-def open_file(path: Path) -> Iterator[Source]:
+def open_file(path: Path, encoding: str | None = None) -> Iterator[Source]:
     """Yield the one file at a path."""
-    for source in walk(path, Tally()):
+    for source in walk(path, Report(), encoding):
         if not source.alone:
             break
         yield source
@@ -29,8 +30,10 @@ def open_file(path: Path) -> Iterator[Source]:
 
 def open_list(source: Source, fields: Fields) -> Document:
     """Read fields set apart by white space, commas or semicolons: in order, or by name under a header."""
-    rows = sheet_rows(source, None, len) if source.suffix in WORKBOOKS else _text_rows(source)
-    filled = [(place, _trimmed(cells)) for place, cells in rows if any(map(str.strip, cells))]
+    unit, rows = (
+        ("row", sheet_rows(source, None, len)) if is_workbook(source) else ("line", _text_rows(source))
+    )
+    filled = [(number, _trimmed(cells)) for number, cells in rows if any(map(str.strip, cells))]
     if filled and _ends_in_totals([cells for _, cells in filled]):
         filled.pop()
     start, header = 0, None
@@ -39,22 +42,20 @@ def open_list(source: Source, fields: Fields) -> Document:
             start, header = number, cells
             break
     return Document(
-        source.name, "list", _records(source, header, filled[start:], fields), source.path, header
+        source, "list", unit, _records(f"{source.name} {unit}", header, filled[start:], fields), header
     )
 
 
 def _records(
-    source: Source, header: list[str] | None, rows: list[Row], fields: Fields
-) -> Iterator[tuple[str, dict[str, str]]]:
+    place: str, header: list[str] | None, rows: list[Row], fields: Fields
+) -> Iterator[tuple[int, dict[str, str]]]:
     width = len(header or fields)
     positions = _header_positions(header, fields) if header else list(range(width))
-    for place, cells in rows:
+    for number, cells in rows:
         if not max(positions) < len(cells) <= width:
             expected = " ".join(f"<{field}>" for field in fields)
-            raise InputError(
-                f"{source.name} {place}: a line is {expected}, but this has {len(cells)} field(s)"
-            )
-        yield place, {field: cells[position] for field, position in zip(fields, positions, strict=True)}
+            raise InputError(f"{place} {number}: a line is {expected}, but this has {len(cells)} field(s)")
+        yield number, {field: cells[position] for field, position in zip(fields, positions, strict=True)}
 
 
 def _ends_in_totals(rows: list[list[str]]) -> bool:
@@ -82,7 +83,7 @@ def _text_rows(source: Source) -> Iterator[Row]:
     delimiter = max(votes, key=votes.__getitem__)
     if delimiter != " ":
         return split_rows(source, lines, delimiter)
-    return ((f"line {number}", _words(line.strip())) for number, line in enumerate(lines, 1))
+    return ((number, _words(line.strip())) for number, line in enumerate(lines, 1))
 
 
 def _words(line: str) -> list[str]:

@@ -1,72 +1,36 @@
-"""CSV, TSV and XLSX: where the header is, and the rows below it."""
+"""CSV, TSV and workbooks: where the header is, and the rows below it."""
 
 import csv
-import io
 import re
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 
 from earlyrisk.collections.columns import Columns, no_column, plain, roles_among
 from earlyrisk.collections.files.source import HEADER_ROWS, MAX_LINE, NotPosts, Row, Source
-from earlyrisk.collections.values import as_string
+from earlyrisk.collections.syntax.frames import distinct
+from earlyrisk.collections.syntax.workbooks import is_workbook, sheet_rows
 from earlyrisk.errors import InputError
-
-MAX_WORKBOOK = 512 * 2**20
-WORKBOOKS = (".xlsx", ".xlsm")
 
 TOTALS = ("total", "totals", "sum")
 
-# A cell such as `"No" I said`, which no writer that quotes its cells can produce.
-_BARE_QUOTES = re.compile(r'(?:^|\t)"[^"\t\n\\]+" *[^"\s]')
+_ESCAPED_QUOTE = re.compile(r'(?:^|\t)"[^"\t]*""')
+_DATE = re.compile(r" *(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d\d|\d{10})")
+_LOOK_AHEAD = 1000  # lines in which a stray quote shows that the rows before it are not quoted either
 
 
-def sheet_rows(source: Source, name: str | None, fitness: Callable[[list[str]], int]) -> Iterator[Row]:
-    """Yield the filled rows of the named sheet, or of the only one that has a row fit to be a header."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    file = io.BytesIO(source.data(MAX_WORKBOOK))
-    try:
-        if sum(info.file_size for info in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK:
-            raise InputError(f"{source.name} expands to over {MAX_WORKBOOK >> 20} MiB; save it as CSV")
-        file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False)
-            for title in book.sheet_names
-            if name in (None, title)
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        if "limit" in str(error):
-            raise InputError(
-                f"{source.name}: a sheet spans too many cells; clear those far from the table"
-            ) from None
-        raise InputError(f"{source.name} is cut short, encrypted or not an XLSX workbook") from None
-
-    def rows(title: str) -> Iterator[Row]:
-        for number, values in enumerate(sheets[title].iter_rows() if sheets[title].height else (), 1):
-            cells = [as_string(value, "a cell") for value in values]
-            if any(map(str.strip, cells)):
-                yield f"row {number}", cells
-
-    fit = [title for title in sheets if any(fitness(cells) for _, cells in islice(rows(title), HEADER_ROWS))]
-    if len(fit) > 1 or not sheets:
-        choices = ", ".join(map(repr, fit or book.sheet_names))
-        raise InputError(f"{source.name}: choose a sheet with --columns sheet=NAME from {choices}")
-    return rows((fit or list(sheets))[0])
-
-
-def table_records(source: Source, columns: Columns) -> tuple[list[str], Iterator[tuple[str, dict[str, str]]]]:
-    """Return the header, and each row's place and cells by name."""
+def table_records(
+    source: Source, columns: Columns
+) -> tuple[str, Iterator[tuple[int, dict[str, str]]], list[str]]:
+    """Return what a row's number counts, each row's number and cells by name, and the header."""
 
     def fitness(cells: list[str]) -> int:
         roles = roles_among(cells, columns)
         return len(roles) if len(cells) > 1 or "text" in roles else 0
 
-    if source.suffix in WORKBOOKS:
-        rows = sheet_rows(source, columns.get("sheet"), fitness)
+    if is_workbook(source):
+        unit, rows = "row", sheet_rows(source, columns.get("sheet"), fitness)
     else:
-        rows = _delimited_rows(source, fitness)
+        unit, rows = "line", _delimited_rows(source, fitness)
     top = list(islice(rows, HEADER_ROWS))
     if not top:
         raise NotPosts(source.name, "the file is empty")
@@ -74,7 +38,7 @@ def table_records(source: Source, columns: Columns) -> tuple[list[str], Iterator
     header = [cell.strip() for cell in top[start][1]]
     if not fitness(header):
         raise NotPosts(source.name, no_column("text", header))
-    return header, _named(source, header, chain(top[start + 1 :], rows))
+    return unit, _named(f"{source.name} {unit}", header, chain(top[start + 1 :], rows)), distinct(header)
 
 
 def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iterator[Row]:
@@ -82,47 +46,104 @@ def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iter
     top = list(islice(lines, HEADER_ROWS))
     csv.field_size_limit(MAX_LINE)
 
-    def best_header(delimiter: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top]
+    def cells(line: str, delimiter: str) -> list[str]:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+    def fit(delimiter: str) -> tuple[int, int]:
+        rows = [cells(line, delimiter) for line in top]
         return max(map(fitness, rows), default=0), len(rows[0]) if rows else 0
 
-    delimiter = max(",\t;|", key=best_header)
-    top += islice(lines, 1000 - len(top))
-    bare = delimiter == "\t" and not top[0].startswith('"') and any(map(_BARE_QUOTES.search, top))
-    return split_rows(source, chain(top, lines), delimiter, quoting=not bare)
+    delimiter = max(",\t;|", key=fit)
+    header = max(top, key=lambda line: fitness(cells(line, delimiter)), default="")
+    width = 0 if header.startswith('"') else header.count(delimiter) + 1  # a quoted header settles it
+    if delimiter == "\t":
+        return _tabbed_rows(source, chain(top, lines), width)
+    return split_rows(source, chain(top, lines), delimiter, width)
 
 
-def split_rows(source: Source, lines: Iterable[str], delimiter: str, quoting: bool = True) -> Iterator[Row]:
-    """Yield the filled rows of CSV."""
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-    )
-    line = 1
+def _tabbed_rows(source: Source, lines: Iterator[str], width: int) -> Iterator[Row]:
+    """Some tools quote a TSV's cells and some never do. Take it as quoted until a quote proves to be text."""
+    top = list(islice(lines, _LOOK_AHEAD))
+    rows, early = split_rows(source, chain(top, lines), "\t", width), []
+    try:
+        for row in rows:
+            early.append(row)
+            if row[0] >= len(top):
+                break
+        top = []
+        yield from chain(early, rows)
+    except _StrayQuote as stray:
+        source.report.note(
+            "a TSV does not quote its cells, so its quotes are text", f"{source.name} line {stray.number}"
+        )
+        start = 1 if top else stray.number
+        for number, line in enumerate(chain(top[: stray.number - 1], stray.lines), start):
+            if not line.isspace():
+                yield number, line.rstrip("\n").split("\t")
+
+
+class _StrayQuote(Exception):
+    """A TSV is not quoted after all. `lines` goes on from the row that showed it."""
+
+    def __init__(self, number: int, lines: Iterator[str]) -> None:
+        self.number, self.lines = number, lines
+
+
+def split_rows(source: Source, lines: Iterable[str], delimiter: str, width: int = 0) -> Iterator[Row]:
+    """Yield the filled rows of CSV. Given the header's width, look out for quotes that are only text."""
+    rest, held = iter(lines), []
+
+    def holding() -> Iterator[str]:
+        for line in rest:
+            held.append(line)
+            yield line
+
+    reader = csv.reader(holding(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    number, tabs = 1, delimiter == "\t"
     try:
         for cells in reader:
+            if len(held) > 1 and _are_rows(held, delimiter, width):
+                raise csv.Error
+            if tabs and (len(held) > 1 or ('""' in held[0] and _ESCAPED_QUOTE.search(held[0]))):
+                width = 0  # only a writer that quotes makes such a cell
             if any(map(str.strip, cells)):
-                yield f"line {line}", cells
-            line = reader.line_num + 1
+                yield number, cells
+            number += len(held)
+            held.clear()
     except csv.Error:
+        if tabs and _are_rows(held, delimiter, width):
+            raise _StrayQuote(number, chain(held, rest)) from None
         raise InputError(
-            f"{source.name} line {line}: a quoted cell is not closed, or text follows its closing quote; "
+            f"{source.name} line {number}: a quoted cell is not closed, or text follows its closing quote; "
             'inside quotes, write " as ""'
         ) from None
 
 
-def _named(source: Source, header: list[str], rows: Iterable[Row]) -> Iterator[tuple[str, dict[str, str]]]:
-    width = max(number for number, name in enumerate(header, 1) if name)
-    for place, cells in rows:
-        if len(cells) < width or any(map(str.strip, cells[len(header) :])):
+def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether each line that a quote has swallowed is a whole row. Prose has commas, so CSV needs dates."""
+    rows = [line.rstrip("\n").split(delimiter) for line in lines if not line.isspace()]
+    if width < 2 or not all(len(row) >= width and not "".join(row[width:]).strip() for row in rows):
+        return False
+    if delimiter != "\t":
+        return len(rows) > 1 and any(all(_DATE.match(row[n]) for row in rows) for n in range(width))
+    return len(lines) == 1 or (
+        len(rows) > 1 and all(any(map(str.isalnum, "".join(row[:-1]))) for row in rows)
+    )
+
+
+def _named(place: str, header: list[str], rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
+    width, names = max(number for number, name in enumerate(header, 1) if name), distinct(header)
+    for number, cells in rows:
+        if len(cells) != len(header) and (len(cells) < width or any(map(str.strip, cells[len(header) :]))):
             raise InputError(
-                f"{source.name} {place}: {len(cells)} cells under a header of {width}; "
+                f"{place} {number}: {len(cells)} cells under a header of {width}; "
                 "complete the row, and quote any cell that holds a separator or a line break"
             )
-        if cells[0] != header[0] or list(map(plain, cells)) != list(map(plain, header)):  # joined files
-            record = dict(zip(header, cells, strict=False))
-            record.pop("", None)
-            yield place, record
+        if cells[0] != header[0] or not _same(cells, header):  # joined files
+            yield number, dict(zip(names, cells, strict=False))
+
+
+def _same(cells: list[str], header: list[str]) -> bool:
+    return len(cells) == len(header) and all(
+        plain(a[:200]) == plain(b) for a, b in zip(cells, header, strict=True)
+    )
