@@ -4,9 +4,9 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint con
 
 .PHONY: install demo test lint schemas constraints
 
-install: .venv/.installed
+install: .venv/.installed-all
 
-demo: install
+demo: .venv/.installed-demo
 	@rm -rf build/demo
 	$(BIN)/earlyrisk run docs/demo/posts.jsonl --db build/demo/ledger.db --run demo --keep-text
 	$(BIN)/earlyrisk report --db build/demo/ledger.db --run demo -o build/demo/report.html
@@ -21,7 +21,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-schemas: install
+schemas: .venv/.installed-demo
 	$(BIN)/python -m earlyrisk.stream.schemas schemas
 
 constraints: $(BIN)/uv
@@ -32,10 +32,14 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable .
+.venv/.installed-demo: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable ".$$(nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[gpu]')"
 	@touch $@
+
+.venv/.installed-all: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[gpu,published]'
+	@touch $@ .venv/.installed-demo
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) --editable '.[dev]'
-	@touch $@ .venv/.installed
+	@touch $@ .venv/.installed-all .venv/.installed-demo

@@ -7,6 +7,7 @@ import typer
 
 from earlyrisk.cli import assess, compete, inputs, operate, pages, results, train
 from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.extras import missing_extra
 
 app = typer.Typer(
     help="Watch streams of posts for early signs of risk, and score the alerts as eRisk does.",
@@ -33,6 +34,8 @@ def _explain(error: Exception) -> tuple[int, str]:
     """Return the exit status and message of an expected error; raise any other again."""
     if isinstance(error, InputError):
         return 2, str(error)
+    if remedy := missing_extra(error):
+        return 2, remedy
     if isinstance(error, OSError) and error.filename:
         return 2, f"{error.filename}: {error.strerror}"
     if isinstance(error, ServiceError):

@@ -1,6 +1,5 @@
 """The scikit-learn estimators that a recipe can name, and their files, which are never pickles."""
 
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy import special
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -42,7 +41,7 @@ def probabilities(estimator: Any, features: Any) -> np.ndarray:
     if hasattr(estimator, "predict_proba"):
         return estimator.predict_proba(features)
     margins = estimator.decision_function(features)
-    return softmax(margins if margins.ndim == 2 else np.column_stack([-margins, margins]), axis=1)
+    return special.softmax(margins if margins.ndim == 2 else np.column_stack([-margins, margins]), axis=1)
 
 
 def save_estimator(folder: Path, estimator: Any) -> None:
@@ -60,16 +59,13 @@ def load_estimator(folder: Path) -> Any:
 
 @cache
 def _skops() -> Any:
-    # On import, skops asks every loaded module for attributes. The `_fast` aliases in transformers
-    # answer by importing image processors, which fail without Pillow.
-    aliases = [
-        name for name in list(sys.modules) if name.startswith("transformers.") and name.endswith("_fast")
-    ]
-    hidden = {name: sys.modules.pop(name) for name in aliases}
-    try:
-        import skops.io
-    finally:
-        sys.modules.update(hidden)
+    # SciPy's ufuncs do not name their module, so on import skops asks every loaded module for each.
+    # transformers answers by importing all its image models, which takes a minute or fails.
+    for function in vars(special).values():
+        if isinstance(function, np.ufunc) and not hasattr(function, "__module__"):
+            function.__module__ = special.__name__
+    import skops.io
+
     return skops.io
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from earlyrisk.extras import import_extra
 from earlyrisk.models.bundle import check_cleaning
 from earlyrisk.monitor.model import History, Reading, fold_peak
 from earlyrisk.records import Signals
@@ -29,7 +29,7 @@ class Classifier(Protocol):
 
 
 def load_classifier(folder: Path, config: Mapping[str, Any], device: str | None) -> Classifier:
-    return import_module(FAMILIES[config["family"]]).load(folder, config, device)
+    return import_extra(FAMILIES[config["family"]]).load(folder, config, device)
 
 
 class Config(Struct, frozen=True):

@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from earlyrisk.errors import InputError
+from earlyrisk.extras import import_extra
 from earlyrisk.models.bundle import MANIFEST, read_manifest, seal_bundle
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.records import digest
@@ -52,6 +52,7 @@ def train_sources(
 ) -> Mapping[str, Any]:
     choose_device(device)
     _check_destination(out, [*gold, *(source.path for source in sources), *_local_encoder(recipe)])
+    system = import_extra(SYSTEMS[recipe.system])
     old = _old_bundle(out)
     scratch = out / WORK / _identity(recipe, sources, gold)
     staged = out / _STAGED
@@ -59,9 +60,7 @@ def train_sources(
     staged.mkdir(parents=True)
     scratch.mkdir(exist_ok=True)
     try:
-        summary = import_module(SYSTEMS[recipe.system]).train(
-            Job(recipe, sources, staged, scratch, device, gold)
-        )
+        summary = system.train(Job(recipe, sources, staged, scratch, device, gold))
     except InputError:
         _abandon(out, scratch)
         raise

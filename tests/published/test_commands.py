@@ -192,7 +192,7 @@ def test_the_encoder_is_not_replaced_by_the_bundle_that_needs_it(cli, data):
 def test_a_post_that_is_not_judged_has_no_signals(cli, trained, recipe):
     Path("posts.csv").write_text("text\n123\n")
     (line,) = cli("score", "posts.csv", "--model", trained(*recipe)[0]).lines
-    assert line == {"risk": None, "depression": None, "stress": None, "severity": None, "judged": False}
+    assert line == dict.fromkeys(["risk", "depression", "stress", "severity", "signs"]) | {"judged": False}
 
 
 def test_tune_takes_a_bundle_that_lists_no_subjects(cli, data, trained):
