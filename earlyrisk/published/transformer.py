@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import logging
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.encoder import EncoderSpec
+from earlyrisk.models.encoder.auto import encoder_of, fitting_window, load_pretrained
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.models.layers import Bidirectional, mean_pool
@@ -129,11 +129,13 @@ class Config(Struct, frozen=True, tag_field="family", tag="transformer"):
 
 
 def assemble(config: Config, new_encoder: NewEncoder, tokenizer: Any, device: str | None) -> Neural:
-    network = EncoderNetwork(config.network, new_encoder, config.classes).to(choose_device(device))
-    # RoBERTa and its kin number positions from after the padding token's.
-    skipped = getattr(network.encoder.embeddings, "padding_idx", -1) + 1
-    size = min(config.window, network.encoder.config.max_position_embeddings - skipped) - 2
-    first, last = tokenizer.cls_token_id, tokenizer.sep_token_id
+    network = EncoderNetwork(config.network, lambda: encoder_of(new_encoder()), config.classes)
+    network.to(choose_device(device))
+    opening, closing = _special_tokens(tokenizer)
+    if config.network.pooling == "cls" and not opening:
+        raise InputError("this encoder puts no token before a text to classify: --set network.pooling=mean")
+    size = fitting_window(network.encoder, config.window) - len(opening) - len(closing)
+    padding = tokenizer.pad_token_id or 0
 
     def windows(texts: Sequence[str]) -> list[list[Window]]:
         tokens = tokenizer(
@@ -142,9 +144,19 @@ def assemble(config: Config, new_encoder: NewEncoder, tokenizer: Any, device: st
             split_special_tokens=True,
             verbose=False,
         )
-        return [[[first, *window, last] for window in cut(ids, size)] for ids in tokens["input_ids"]]
+        return [
+            [[*opening, *window, *closing] or [padding] for window in cut(ids, size)]
+            for ids in tokens["input_ids"]
+        ]
 
-    return Neural(network, windows, tokenizer.pad_token_id, config.classes)
+    return Neural(network, windows, padding, config.classes)
+
+
+def _special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
+    """Return the ids that go before and after a text."""
+    whole, bare = (tokenizer("a", add_special_tokens=special)["input_ids"] for special in (True, False))
+    start = whole.index(bare[0])
+    return whole[:start], whole[start + len(bare) :]
 
 
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Neural:
@@ -178,16 +190,12 @@ def train(job: Job) -> dict[str, Any]:
 
 
 def fit(settings: Settings, trial: Trial) -> Config:
-    logging.set_verbosity_error()  # it lists the pretraining heads that go unused
-    logging.disable_progress_bar()
     torch.manual_seed(trial.seed)
     checkpoint = find_checkpoint(EncoderSpec(settings.encoder))
-    shape = AutoConfig.from_pretrained(checkpoint.folder)
-    shape.num_hidden_layers = min(shape.num_hidden_layers, settings.layers or shape.num_hidden_layers)
-    pretrained = AutoModel.from_pretrained(checkpoint.folder, config=shape, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder)
-    if tokenizer.cls_token_id is None or not hasattr(pretrained, "embeddings"):
-        raise InputError(f"{settings.encoder} is not an encoder of BERT's kind")
+    available = checkpoint.config().get("num_hidden_layers") or checkpoint.config().get("n_layers")
+    depth = settings.layers and min(settings.layers, available or settings.layers)
+    pretrained = load_pretrained(checkpoint.folder, depth)
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
     pretrained.config.name_or_path = tokenizer.name_or_path = ""
     pretrained.config.save_pretrained(trial.folder / ENCODER)
     tokenizer.save_pretrained(trial.folder / ENCODER)

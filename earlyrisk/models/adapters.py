@@ -1,0 +1,196 @@
+"""Users' own models: a function, a scikit-learn pipeline or a whole `Model`, named or given as an object."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict
+
+from earlyrisk.errors import InputError
+from earlyrisk.extras import import_extra
+from earlyrisk.models.bundle import Bundle, load_bundle, shipped_bundles
+from earlyrisk.monitor.model import History, Model, Reading, fold_peak
+from earlyrisk.records import Post, Signals, Signs
+from earlyrisk.user_code import code_hash, code_name, installed, load_code, names_code
+
+POLICY = "threshold:0.5"
+UNJUDGED = Reading(Signals(), (0, 0), 0.0, False)
+
+_NO_RISK = re.compile(
+    r"(label.)?(0(\.0)?|-1(\.0)?)|false|neg(ative)?|none|normal|control|healthy|(no|not|non)\b.*"
+)
+
+Contexts = Sequence[Sequence[Post]]
+
+
+def load_own(source: Any, device: str | None) -> Bundle | None:
+    """Load a user's own model. Return None where `source` should be a bundle's folder or name."""
+    if source is None or isinstance(source, Bundle):
+        return source
+    if not isinstance(source, str | Path):
+        return _adapt(source, None, device)
+    text = str(source)
+    if isinstance(source, str) and text.startswith("hf:"):
+        return import_extra("earlyrisk.models.hub_classifier").load(text.removeprefix("hf:"), device)
+    if Path(text).is_dir() or text in shipped_bundles():
+        return None
+    if names_code(text):
+        return _adapt(load_code(text), Path(text).name, device)
+    point = installed("models").get(text)
+    return _adapt(point.load(), text, device) if point else None
+
+
+def _adapt(thing: Any, name: str | None, device: str | None) -> Bundle:
+    if isinstance(thing, Path | Bundle):
+        return load_bundle(thing, device)
+    name = name or code_name(thing)
+    if inspect.isclass(thing):
+        try:
+            inspect.signature(thing).bind()
+        except TypeError:
+            raise InputError(f"the model {name} is a class that needs arguments: name an instance") from None
+        thing = thing()
+    model: Model
+    if hasattr(thing, "read"):
+        model = _Whole(thing, name)
+    elif hasattr(thing, "fit") and hasattr(thing, "get_params"):
+        model = _Function(_estimator_risks(thing, name), name, False)
+    elif callable(thing):
+        model = _Function(thing, name, _asks_for_context(thing, thing))
+    else:
+        raise InputError(
+            f"the model {name} is a {type(thing).__name__}: "
+            "give a function of a list of texts, a fitted scikit-learn pipeline, or a Model"
+        )
+    return Bundle(name, code_hash(thing), str(getattr(thing, "policy", POLICY)), model)
+
+
+def _asks_for_context(thing: Any, function: Callable[..., Any]) -> bool:
+    return bool(getattr(thing, "wants_context", "contexts" in inspect.signature(function).parameters))
+
+
+@dataclass(frozen=True)
+class _Function:
+    """A subject's score is that of their highest post so far."""
+
+    function: Callable[..., Any]
+    name: str
+    wants_context: bool
+    holds_text = False
+    flaky = True
+
+    def read(self, texts: Sequence[str], contexts: Contexts | None = None) -> list[Reading]:
+        readings = [UNJUDGED] * len(texts)
+        if not (places := [place for place, text in enumerate(texts) if text.strip()]):
+            return readings
+        threads = [contexts[place] if contexts else () for place in places]
+        asked = {"contexts": threads} if self.wants_context else {}
+        answer = self.function([texts[place] for place in places], **asked)
+        for place, value in zip(places, self._values(answer, len(places)), strict=True):
+            if value is not None:
+                risk = _probability(value, self.name)
+                readings[place] = Reading(Signals(risk), (0, len(texts[place])), risk)
+        return readings
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        return fold_peak(histories)
+
+    def _values(self, answer: Any, count: int) -> list[Any]:
+        given = list(answer) if inspect.isgenerator(answer) or isinstance(answer, map) else answer
+        values = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=object)
+        if values.shape in ((count, 1), (count, 2)):
+            return list(values[:, -1])
+        if values.shape != (count,):
+            got = f"shape {values.shape}" if values.shape else f"one {type(answer).__name__}"
+            raise InputError(
+                f"the model {self.name} must give one probability a text: for {count} it gave {got}"
+            )
+        return list(values)
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """Checks what a user's `Model` returns, and makes its numbers plain ones that can be stored."""
+
+    model: Any
+    name: str
+    flaky = True
+
+    def __post_init__(self) -> None:
+        if hasattr(self.model, "fold") and not hasattr(self.model, "holds_text"):
+            raise InputError(f"the model {self.name} must set holds_text: true if its memory holds post text")
+
+    @property
+    def holds_text(self) -> bool:
+        return bool(getattr(self.model, "holds_text", False))
+
+    @property
+    def wants_context(self) -> bool:
+        return _asks_for_context(self.model, self.model.read)
+
+    def read(self, texts: Sequence[str], contexts: Contexts | None = None) -> list[Reading]:
+        asked = [contexts or [()] * len(texts)] if self.wants_context else []
+        readings = list(self.model.read(texts, *asked))
+        if len(readings) != len(texts) or not all(isinstance(each, Reading) for each in readings):
+            raise InputError(f"the model {self.name} must give one Reading for each text")
+        return list(map(self._plain, readings, texts))
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        folded = list(getattr(self.model, "fold", fold_peak)(histories))
+        shapes = [(isinstance(memory, bytes), len(scores)) for memory, scores in folded]
+        if shapes != [(True, len(history.rounds)) for history in histories]:
+            raise InputError(
+                f"the model {self.name} must fold each history into its memory, as bytes, and a score a round"
+            )
+        return [(memory, [_probability(score, self.name) for score in scores]) for memory, scores in folded]
+
+    def _plain(self, reading: Reading, text: str) -> Reading:
+        start, end = map(int, reading.span)
+        if not 0 <= start <= end <= len(text):
+            raise InputError(
+                f"the model {self.name} gave the span {start} to {end} of {len(text)} characters"
+            )
+        chance = partial(_probability, name=self.name)
+        given = reading.signals
+        risk, depression, stress = (
+            None if value is None else chance(value) for value in (given.risk, given.depression, given.stress)
+        )
+        severity = None if given.severity is None else int(given.severity)
+        signs = given.signs and Signs(*map(chance, asdict(given.signs).values()))
+        signals = Signals(risk, depression, stress, severity, signs)
+        return Reading(signals, (start, end), chance(reading.weight), bool(reading.judged), reading.features)
+
+
+def _probability(value: Any, name: str) -> float:
+    """Only numbers are quoted in the error: any other answer may repeat a post."""
+    numeric = hasattr(value, "__float__") and not isinstance(value, str)
+    if numeric and 0 <= float(value) <= 1:
+        return float(value)
+    got = f"{float(value):g}" if numeric else f"a {type(value).__name__}"
+    raise InputError(f"the model {name} gave {got} where a probability from 0 to 1 belongs")
+
+
+def risk_class(labels: Sequence[Any]) -> int | None:
+    """Of two classes, return the place of the one at risk, if the other's name plainly means no risk."""
+    harmless = [bool(_NO_RISK.fullmatch(str(label).casefold().replace("_", " "))) for label in labels]
+    return harmless.index(False) if sorted(harmless) == [False, True] else None
+
+
+def _estimator_risks(estimator: Any, name: str) -> Callable[[list[str]], Any]:
+    from scipy.special import expit
+
+    if not hasattr(estimator, "classes_"):
+        raise InputError(f"the model {name} is not a fitted classifier")
+    if (place := risk_class(estimator.classes_)) is None:
+        raise InputError(
+            f"which of the {len(estimator.classes_)} classes of the model {name} means risk? "
+            "Fit it on the labels 0 and 1, or name a function that picks the column of predict_proba"
+        )
+    if hasattr(estimator, "predict_proba"):
+        return lambda texts: estimator.predict_proba(texts)[:, place]
+    return lambda texts: expit(estimator.decision_function(texts) * (1 if place else -1))
