@@ -42,10 +42,11 @@ SELECT :run, subject, k, 'post' || k, k, random(), 0.5, random(), random(), rand
        :start + k, :start + k, :start + k
 FROM generate_series(1, 1050) k, LATERAL (SELECT subject FROM people WHERE rounds >= k OFFSET 0) writing;
 ALTER TABLE assessments ADD PRIMARY KEY (run_id, subject, k);
-CREATE UNIQUE INDEX assessments_post ON assessments (run_id, subject, post);
+CREATE UNIQUE INDEX assessments_post ON assessments (run_id, subject, post, content_hash);
 INSERT INTO labels SELECT :stream, subject, label FROM people;
 INSERT INTO states
-SELECT :run, subject, 1, rounds, rounds, 0, 0, random(), 0.55 * luck + 0.4 * label, repeat('s', 500)::bytea
+SELECT :run, subject, 1, rounds, rounds, 0, 0, random(), 0.55 * luck + 0.4 * label, repeat('s', 500)::bytea,
+       false
 FROM people;
 INSERT INTO alerts
 SELECT :stream, subject, subject, :run, k, 0.9, 'post' || k,
@@ -54,6 +55,11 @@ SELECT :stream, subject, subject, :run, k, 0.9, 'post' || k,
        at - random(), at, at + random(), 'topic'
 FROM people, LATERAL (SELECT 1 + floor(pace ^ 3 * rounds) AS k, :start + 3000 * pace AS at) raised
 WHERE 0.55 * luck + 0.4 * label >= 0.5;
+INSERT INTO findings
+SELECT run_id, subject, k, id, NULL, score, NULL, post, received_at, committed_at, message FROM alerts;
+INSERT INTO cases (stream_id, subject, alert_id, notices, last_run_id, last_k, covered, reviews, gravity,
+                   waiting_since)
+SELECT stream_id, subject, id, 1, run_id, k, 0, 0, k % 5, committed_at FROM alerts;
 INSERT INTO batches
 SELECT :run, 100, at - random(), at
 FROM generate_series(1, :subjects) i, LATERAL (SELECT :start + i * 0.03 AS at) t

@@ -8,18 +8,23 @@ if TYPE_CHECKING:
     from earlyrisk.engine.monitor import Monitor
     from earlyrisk.errors import InputError
     from earlyrisk.metrics.decisions import evaluate
+    from earlyrisk.models.checks import check_model
+    from earlyrisk.monitor.model import History, Reading
     from earlyrisk.records import Alert, Assessment, Followup, Post, Round, Signals, Signs
 
 __all__ = [
     "Alert",
     "Assessment",
     "Followup",
+    "History",
     "InputError",
     "Monitor",
     "Post",
+    "Reading",
     "Round",
     "Signals",
     "Signs",
+    "check_model",
     "evaluate",
     "read",
 ]
@@ -29,6 +34,9 @@ _HOMES = {
     "Monitor": "engine.monitor",
     "InputError": "errors",
     "evaluate": "metrics.decisions",
+    "check_model": "models.checks",
+    "History": "monitor.model",
+    "Reading": "monitor.model",
 }
 
 

@@ -179,6 +179,7 @@ class Assessment(Struct, frozen=True):
     judged: bool
     late: bool
     alert: Alert | None = None
+    followup: Followup | None = None
 
 
 class Rejection(Struct, frozen=True):

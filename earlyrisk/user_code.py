@@ -17,6 +17,7 @@ from earlyrisk.errors import InputError
 
 _NAMED = re.compile(r"(.+\.py)(?::([^:]*))?")
 _PLAIN = (bool, int, float, str, bytes, tuple, frozenset)
+_PASSING = {"_stop_words_id", "cv_results_", "refit_time_"}  # scikit-learn's addresses and timings
 
 
 def names_code(text: str) -> bool:
@@ -80,7 +81,7 @@ def code_hash(thing: Any) -> str:
     total = blake2b(digest_size=16)
     for part in _parts(thing):
         try:
-            total.update(joblib.hash(part).encode())
+            total.update(joblib.hash(_learned(part)).encode())
         except Exception:  # what cannot be pickled, such as a client's connection, holds no weights
             total.update(type(part).__name__.encode())
     return total.hexdigest()
@@ -96,15 +97,33 @@ def _parts(thing: Any, depth: int = 0) -> Iterator[Any]:
         yield from _source(thing)
         held = [*(thing.__defaults__ or ()), *vars(thing).values()]
         held += [cell.cell_contents for cell in thing.__closure__ or ()]
-    elif depth == 0 or (depth == 1 and callable(thing)):
+    elif not _holds_weights(thing) and (depth == 0 or (depth == 1 and callable(thing))):
         yield from _source(type(thing))
         fields = getattr(thing, "__struct_fields__", None) or sorted(getattr(thing, "__dict__", ()))
         held = [getattr(thing, field) for field in fields]
     else:
+        yield from _source(type(thing)) if depth == 0 else ()
         yield thing
         return
     for each in held if depth < 3 else ():  # a function may hold itself
         yield from _parts(each, depth + 1)
+
+
+def _holds_weights(thing: Any) -> bool:
+    """Whether it is an array, a scikit-learn estimator or a torch module."""
+    return any(hasattr(type(thing), method) for method in ("__array_interface__", "get_params", "state_dict"))
+
+
+def _learned(thing: Any) -> Any:
+    """Return what decides an estimator's or a network's results, without what differs between processes."""
+    if hasattr(type(thing), "state_dict"):
+        return [(name, value.cpu().double().numpy()) for name, value in thing.state_dict().items()]
+    if hasattr(type(thing), "get_params"):
+        held = [(key, _learned(value)) for key, value in sorted(vars(thing).items()) if key not in _PASSING]
+        return type(thing).__qualname__, held
+    if isinstance(thing, list | tuple):
+        return list(map(_learned, thing))
+    return list(_instructions(thing.__code__)) if inspect.isfunction(thing) else thing
 
 
 def _source(definition: Any) -> Iterator[Any]:
@@ -113,12 +132,13 @@ def _source(definition: Any) -> Iterator[Any]:
     file = getattr(sys.modules.get(definition.__module__), "__file__", None)
     if file and definition.__module__ != "__main__":
         yield Path(file).read_bytes().replace(b"\r\n", b"\n")
+        yield from filter(_holds_weights, vars(sys.modules[definition.__module__]).values())
         return
     members = vars(definition).values() if inspect.isclass(definition) else [definition]
     for function in filter(inspect.isfunction, members):
         yield from _instructions(function.__code__)
         used = [function.__globals__.get(name) for name in function.__code__.co_names]
-        yield from (value for value in used if isinstance(value, _PLAIN))
+        yield from (value for value in used if isinstance(value, _PLAIN) or _holds_weights(value))
 
 
 def _instructions(code: CodeType) -> Iterator[Any]:

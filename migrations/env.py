@@ -8,10 +8,11 @@ import re
 from pathlib import Path
 
 from alembic import context
+from sqlalchemy import inspect
 
 connection = context.config.attributes["connection"]
 dialect = connection.dialect.name
-FILES = ("runs", "decisions", "scores", dialect, "rankings", "timing")
+FILES = ("runs", "decisions", "scores", dialect, "rankings", "timing", "reviews")
 VIEWS = {
     re.findall(r"CREATE VIEW (\w+)", statement)[0]: statement
     for name in FILES
@@ -31,9 +32,19 @@ if dialect == "sqlite":  # it cannot rebuild a table that a view names
     for view in VIEWS:
         execute(f"DROP VIEW IF EXISTS {view}")
 
+earlier = set(inspect(connection).get_view_names())
 context.configure(connection=connection)
 context.run_migrations()
 
 # Replacing a view keeps its grants and the views that users built on it, so new columns must come last.
 for statement in VIEWS.values():
     execute(statement if dialect == "sqlite" else statement.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
+
+if dialect == "postgresql":  # whoever could read the results can read the new views too
+    added = ", ".join(view for view in VIEWS if view not in earlier and not view.startswith("internal_"))
+    readers = """
+        SELECT DISTINCT CAST(CAST(grantee AS regrole) AS text) FROM pg_class, aclexplode(relacl)
+        WHERE oid = CAST('run_summary' AS regclass) AND privilege_type = 'SELECT' AND grantee <> 0
+    """
+    for role in connection.exec_driver_sql(readers).scalars().all() if added else ():
+        execute(f"GRANT SELECT ON {added} TO {role}")

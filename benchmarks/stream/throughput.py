@@ -26,7 +26,7 @@ def cpu_seconds(pid):
 
 
 def ours(stack, rig, run, posts):
-    worker = rig.worker("--run", run, "--stream", rig.name).ready()
+    worker = rig.worker("--run", run, "--stream", rig.name, "--take-over").ready()
     pids = {"worker": worker.pid} | {server.folder.name: server.process().pid for server in stack.servers}
     before = {name: cpu_seconds(pid) for name, pid in pids.items()}
     while not rig.rows(f"SELECT 1 FROM commits WHERE run = '{run}' HAVING sum(posts) = {posts}"):

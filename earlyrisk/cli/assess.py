@@ -29,12 +29,20 @@ if TYPE_CHECKING:
 
 commands = Typer()
 
+Shadow = Annotated[
+    bool, Option("--shadow", help="Try this run beside the stream's live one. It alerts nobody.")
+]
+TakeOver = Annotated[
+    bool, Option("--take-over", help="Make this run the stream's live one, in place of another.")
+]
+
 SHOWN = 20
 _VERDICTS = {1: "at risk", 0: "control", None: None}
 _NOTES = {
     "unjudged": "posts were empty or in a language that the model cannot judge",
+    "followups": "follow-ups were raised for subjects who already had an alert",
     "late": "posts were older than the one before",
-    "rejected": "posts were rejected: see the ledger's table `rejections`",
+    "rejected": "posts were not assessed: `export rejections` says why, and a repeat of `run` retries them",
 }
 
 
@@ -49,6 +57,8 @@ def run_command(
         str | None, Option(help="A name, to add to the run later. Default: from the hashes.")
     ] = None,
     stream: Stream = None,
+    shadow: Shadow = False,
+    take_over: TakeOver = False,
     columns: Columns = None,
     keep_text: KeepText = False,
     device: Device = None,
@@ -58,8 +68,8 @@ def run_command(
     from earlyrisk.collections import read
     from earlyrisk.engine.monitor import DEFAULT, Monitor, bundle_for, feed_all, resumed_model
     from earlyrisk.ledger.queries import run_alerts, run_summary, unassessed
-    from earlyrisk.ledger.runs import store_labels
-    from earlyrisk.monitor.policies import parse_policy
+    from earlyrisk.ledger.runs import set_unfinished, store_labels
+    from earlyrisk.monitor.policies import built_in_policy, parse_policy
     from earlyrisk.progress import progress
     from earlyrisk.records import digest
 
@@ -72,17 +82,29 @@ def run_command(
         return f"run-{digest(collection.digest, model_hash, str(policy))[:10]}"
 
     def begun_by_this_command(known: Run, shipped: Manifest) -> bool:
-        began_with = rule or parse_policy(shipped.policy)
+        began_with = rule or built_in_policy(shipped.policy)
         return known.model == DEFAULT and known.name == derived_name(known.model_hash, began_with)
 
     chosen = resumed_model(model, db, begun_by_this_command) if run is None else model
     bundle = bundle_for(chosen, device, db, run)
-    rule = rule or parse_policy(bundle.policy)
+    rule = rule or built_in_policy(bundle.policy)
     name = derived_name(bundle.hash, rule) if run is None else run
-    with Monitor(bundle, rule, db=db, run=name, stream=stream, keep_text=keep_text) as monitor:
+    with Monitor(
+        bundle,
+        rule,
+        db=db,
+        run=name,
+        stream=stream,
+        keep_text=keep_text,
+        shadow=shadow,
+        take_over=take_over,
+        driver="run",
+    ) as monitor:
+        set_unfinished(monitor.ledger, monitor.run, True)
         store_labels(monitor.ledger, monitor.run.stream, collection.labels)
         with progress("posts", collection.post_count) as advance:
             feed_all(monitor, collection.rounds(), advance)
+        set_unfinished(monitor.ledger, monitor.run, False)
         summary = run_summary(monitor.ledger, monitor.run)
         with monitor.ledger.connect() as connection:
             summary |= unassessed(connection, monitor.run)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
+from earlyrisk.cli.assess import Shadow, TakeOver
 from earlyrisk.cli.inputs import CollectionPath, Columns, Gold, parse_columns
 from earlyrisk.cli.options import (
     DEFAULT_DB,
@@ -56,6 +57,8 @@ def worker_command(
     model: ModelName = None,
     policy: PolicyText = None,
     stream: Stream = None,
+    shadow: Shadow = False,
+    take_over: TakeOver = False,
     keep_text: KeepText = False,
     device: Device = None,
     partitions: Partitions = PARTITIONS,
@@ -71,11 +74,21 @@ def worker_command(
     patience = Patience().stop_on_signals()
 
     from earlyrisk.engine.monitor import Monitor
-    from earlyrisk.models.bundle import load_bundle
     from earlyrisk.stream.worker import Settings, work
 
-    bundle = load_bundle(model, device)
-    monitor = partial(Monitor, bundle, policy, db=db, run=run, stream=stream, keep_text=keep_text)
+    monitor = partial(
+        Monitor,
+        model,
+        policy,
+        db=db,
+        run=run,
+        stream=stream,
+        keep_text=keep_text,
+        device=device,
+        shadow=shadow,
+        take_over=take_over,
+        driver="worker",
+    )
     work(monitor, Settings(kafka, redis, partitions, session_timeout, health), patience)
 
 
@@ -187,6 +200,9 @@ def forget_command(
     db: Db = DEFAULT_DB,
     redis: OptionalRedis = None,
     kafka: OptionalKafka = None,
+    unknown_too: Annotated[
+        bool, Option("--even-if-unknown", help="Ignore an id that has no posts yet.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Erase one person from every run, and from the cache. Their posts are ignored from then on."""
@@ -194,7 +210,7 @@ def forget_command(
     from earlyrisk.stream.operations import forget_everywhere
 
     start_logging()
-    report = forget_everywhere(open_ledger(db, create=False), subject, redis, kafka)
+    report = forget_everywhere(open_ledger(db, create=False), subject, redis, kafka, unknown_too)
     if as_json:
         print_json(report)
         return

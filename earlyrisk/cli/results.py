@@ -1,9 +1,12 @@
-"""Commands for a run's results: `export`, `evaluate`, `label` and `reader`."""
+"""Commands for a run's results: `export`, `evaluate`, `review`, `label` and `reader`."""
 
 from __future__ import annotations
 
+import getpass
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,7 +14,7 @@ import msgspec
 from typer import Argument, Option, Typer
 
 from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
-from earlyrisk.cli.output import cell, print_facts, print_json, print_metrics, print_table
+from earlyrisk.cli.output import cell, print_facts, print_json, print_metrics, print_table, start_logging
 from earlyrisk.errors import InputError
 from earlyrisk.files import csv_lines, private_file
 
@@ -25,39 +28,48 @@ if TYPE_CHECKING:
 commands = Typer()
 
 _ALERT_COLUMNS = ("subject", "k", "score", "post", "time", "id", "run", "stream", "sign")
+_UNFINISHED = "run {} is unfinished, so posts are missing from it: repeat its command to finish it"
 
 
 @commands.command("export")
 def export_command(
     what: Annotated[
-        Literal["alerts", "scores", "decisions", "chunks"],
+        Literal["alerts", "followups", "reviews", "rejections", "scores", "decisions", "chunks"],
         Argument(help="decisions: eRisk's <subject> <0|1> <delay> file. chunks: its ten chunk files."),
     ],
     db: Db = DEFAULT_DB,
     run: OptionalRun = None,
     format: Annotated[
         Literal["jsonl", "csv"] | None,
-        Option(help="For alerts and scores. Default: csv if the output's name ends so, else jsonl."),
+        Option(help="Not for decisions or chunks. Default: csv if the output's name ends so, else jsonl."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A file, or a folder for chunks. Default: stdout.")
     ] = None,
     team: Annotated[str | None, Option(help="The chunk files' prefix. Default: the run's name.")] = None,
+    unfinished: Annotated[
+        bool, Option("--unfinished", help="Write decisions or chunks of an unfinished run.")
+    ] = False,
 ) -> None:
-    """Write a run's alerts, scores or decisions."""
+    """Write a run's alerts, follow-ups, reviews, rejections, scores or decisions."""
     from earlyrisk.collections.labels.decision_files import write_chunks
     from earlyrisk.ledger.database import check_output, open_ledger
     from earlyrisk.ledger.runs import check_name, find_run
 
-    if format and what in ("decisions", "chunks"):
+    for_erisk = what in ("decisions", "chunks")
+    if format and for_erisk:
         raise InputError(f"{what} have eRisk's own format; --format is for alerts and scores")
     suffix = output.suffix.lower() if output else ""
     if suffix in (".xlsx", ".xls", ".ods", ".tsv") or (suffix == ".csv" and what == "decisions"):
         raise InputError(
             f"{what} are not written as {suffix}; for a spreadsheet, export alerts or scores to NAME.csv"
         )
+    start_logging()
     ledger = open_ledger(db, create=False)
     found = find_run(ledger, run)
+    if found.unfinished and for_erisk and not unfinished:  # eRisk's files have no place for a mark
+        raise InputError(f"{_UNFINISHED.format(found.name)}, or give --unfinished")
+    _note_unfinished(found)
     if what == "chunks":
         if output is None:
             raise InputError("chunks are ten files: name a folder with -o")
@@ -72,6 +84,31 @@ def export_command(
         check_output(ledger, output)
         with private_file(output) as file:
             file.writelines(lines)
+
+
+@commands.command("review")
+def review_command(
+    subject: Annotated[str, Argument(help="The person's id, exactly as their posts give it.")],
+    verdict: Annotated[
+        Literal["confirmed", "false-alarm", "unsure"], Option(help="On their alert and follow-ups so far.")
+    ],
+    db: Db = DEFAULT_DB,
+    run: OptionalRun = None,
+    by: Annotated[str | None, Option(help="The reviewer. Default: the login name.")] = None,
+    note: Annotated[str | None, Option(help="Kept with the review, and erased by `forget`.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Record a verdict on a person's alert, which takes them out of the review queue."""
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.reviews import add_review
+    from earlyrisk.ledger.runs import find_run
+
+    if by is None:
+        with suppress(KeyError, OSError):  # a container's user may have no name
+            by = getpass.getuser()
+    ledger = open_ledger(db, create=False)
+    review = add_review(ledger, find_run(ledger, run), subject, verdict, by, note)
+    print_facts(_dated(review), as_json)
 
 
 @commands.command("evaluate")
@@ -111,6 +148,7 @@ def label_command(
     store_labels(engine, found.stream, labels)
     if replace:
         keep_labels_of(engine, found, labels)
+    _note_unfinished(found)
     summary = run_summary(engine, found)
     if as_json:
         print_json(summary)
@@ -147,17 +185,37 @@ def decisions(ledger: Engine, run: Run) -> list[Decision]:
 
 
 def exported(ledger: Engine, run: Run, what: str, as_csv: bool) -> Iterable[bytes]:
-    """Return the lines of `alerts`, `scores` or `decisions`."""
     from earlyrisk.collections.labels.decision_files import decision_lines
-    from earlyrisk.ledger.queries import SCORE_COLUMNS, run_alerts, run_scores
+    from earlyrisk.ledger import outbox, queries, reviews
 
     if what == "decisions":
         return [line.encode() for line in decision_lines(decisions(ledger, run))]
-    rows = map(msgspec.to_builtins, run_alerts(ledger, run)) if what == "alerts" else run_scores(ledger, run)
+
+    def dated_reviews(*_: Any) -> Iterable[Mapping[str, Any]]:
+        with queries.reading(ledger) as connection:
+            return map(_dated, reviews.reviews_of(connection, run))
+
+    kinds: dict[str, tuple[Sequence[str], Callable[[Engine, Run], Iterable[Any]]]] = {
+        "alerts": (_ALERT_COLUMNS, queries.run_alerts),
+        "followups": ((*_ALERT_COLUMNS, "follows"), queries.run_followups),
+        "reviews": ((*reviews.REVIEW_COLUMNS, "note", "time"), dated_reviews),
+        "rejections": (("subject", "reason", "partition", "offset", "id"), outbox.run_rejections),
+        "scores": (queries.SCORE_COLUMNS, queries.run_scores),
+    }
+    columns, rows_of = kinds[what]
     if as_csv:
-        return csv_lines(_ALERT_COLUMNS if what == "alerts" else SCORE_COLUMNS, rows)
+        return csv_lines(columns, map(msgspec.to_builtins, rows_of(ledger, run)))
     encode = msgspec.json.Encoder().encode
-    return (encode(row) + b"\n" for row in rows)
+    return (encode(row) + b"\n" for row in rows_of(ledger, run))
+
+
+def _dated(review: Mapping[str, Any]) -> dict[str, Any]:
+    return {**review, "time": datetime.fromtimestamp(review["reviewed_at"], UTC)}
+
+
+def _note_unfinished(run: Run) -> None:
+    if run.unfinished:
+        print(_UNFINISHED.format(run.name), file=sys.stderr)
 
 
 def evaluation(file: Path, other: Path | None, gold: Path, counts: Path | None, seed: int) -> dict[str, Any]:

@@ -93,7 +93,7 @@ def tune_command(
     from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.queries import score_histories
     from earlyrisk.ledger.runs import find_run
-    from earlyrisk.monitor.policies import parse_policy
+    from earlyrisk.monitor.policies import built_in_policy, parse_policy
     from earlyrisk.tuning.thresholds import Budget
     from earlyrisk.tuning.training_subjects import read_fitted
     from earlyrisk.tuning.validation import measures, tune
@@ -105,11 +105,11 @@ def tune_command(
     goal = (measure or "f_latency") if false_alarm_rate is None else Budget(false_alarm_rate, confidence)
     ledger = open_ledger(db, create=False)
     found = find_run(ledger, run)
-    shapes = [parse_policy(text) for text in policy or [found.policy]]
+    shapes = [parse_policy(text) for text in policy] if policy else [built_in_policy(found.policy)]
     given, fitted = read_gold(gold) if gold else {}, read_fitted(found.model_hash, model)
 
     scores, labels, seen = {}, {}, 0
-    for subject, stored, first_round, history in score_histories(ledger, found):
+    for subject, stored, first_round, history, *_ in score_histories(ledger, found):
         label = given.get(subject, stored)
         if fitted and first_round in fitted:
             seen += 1
@@ -121,7 +121,7 @@ def tune_command(
         raise InputError(f"run {found.name!r} has no labelled subjects: add --gold FILE or --all-controls")
     result = {"run": found.name, "goal": goal, **tune(scores, labels, shapes, goal)}
     result["fitted_on"] = None if fitted is None else seen
-    result["before"] = measures(parse_policy(found.policy), scores, labels)
+    result["before"] = measures(built_in_policy(found.policy), scores, labels)
     (print_json if as_json else print_tuning)(result)
 
 

@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-from earlyrisk import shipped
-from earlyrisk.engine.step import Batch, Step
+from earlyrisk.engine.scoring import is_flaky
+from earlyrisk.engine.step import Batch, Step, round_rejection_id
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import NoLedgerError, open_ledger, stored
-from earlyrisk.ledger.runs import Run, list_runs, start_run
-from earlyrisk.models.bundle import MANIFEST, Bundle, Manifest, load_bundle, read_manifest
+from earlyrisk.ledger.outbox import run_rejections
+from earlyrisk.ledger.runs import Driver, Run, list_runs, start_run
+from earlyrisk.models.bundle import Bundle, Manifest, load_bundle, read_manifest, shipped_bundle
 from earlyrisk.monitor.fold import Arrival, Fold
-from earlyrisk.monitor.policies import Policy, parse_policy
+from earlyrisk.monitor.policies import Policy, built_in_policy, parse_policy
 from earlyrisk.records import Assessment, Post, Round
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 # Batches follow from the input alone, so a resumed run encodes the very same ones.
 MAX_ROUNDS = 4096
 MAX_CHARACTERS = 400_000
+FLAKY_SECONDS, SMALL_BATCH = 5, 32
+
 DEFAULT = "default"
 
 
@@ -33,22 +36,31 @@ class Monitor:
 
     def __init__(
         self,
-        model: str | Path | Bundle | None = None,
-        policy: str | Policy | None = None,
+        model: Any = None,
+        policy: str | Policy | Callable[..., Any] | None = None,
         *,
         db: str | Path | None = None,
         run: str | None = None,
         stream: str | None = None,
         keep_text: bool = False,
         device: str | None = None,
+        shadow: bool = False,
+        take_over: bool = False,
+        driver: Driver | None = None,
     ) -> None:
         self.bundle = bundle_for(model, device, db, run)
-        self.policy = parse_policy(str(policy or self.bundle.policy))
+        self.policy = built_in_policy(self.bundle.policy) if policy in (None, "") else parse_policy(policy)
         if self.bundle.model.holds_text and stored(db) and not keep_text:
             raise InputError(f"the bundle {self.bundle.name} keeps post text in its state: give --keep-text")
         self.ledger = open_ledger(db)
         name = f"run-{uuid4().hex[:12]}" if run is None else run
-        self.run = start_run(self.ledger, name, stream, self.bundle.name, self.bundle.hash, str(self.policy))
+        judge = self.bundle.name, self.bundle.hash, str(self.policy)
+        self.run = start_run(
+            self.ledger, name, stream, *judge, shadow=shadow, take_over=take_over, driver=driver
+        )
+        self._rejected = {
+            each.subject for each in run_rejections(self.ledger, self.run) if each.offset is None
+        }
         fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
         self._closed = False
@@ -60,9 +72,13 @@ class Monitor:
         now = time.time()
         given = [posts] if isinstance(posts, Post | Round) else posts
         batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given, 1)])
+        if self._rejected:
+            again = (each.round for each in batch.arrivals if each.round.subject in self._rejected)
+            batch.retried = list(map(round_rejection_id, again))
         made = {advance.subject: iter(advance.assessments) for advance in self.step.assess(batch)}
         for rejection in batch.rejections:
             log.warning("not assessed: %s", rejection.reason)
+            self._rejected.add(rejection.subject)
         return [next(made[arrival.round.subject]) for arrival in batch.arrivals]
 
     def close(self) -> None:
@@ -106,11 +122,6 @@ def resumed_model(model: Any, db: str | Path | None, resumes: Callable[[Run, Man
     return model
 
 
-def shipped_bundle(hash: str) -> Path | None:
-    folders = (path.parent for path in sorted(shipped.MODELS.glob(f"*/{MANIFEST}")))
-    return next((folder for folder in folders if read_manifest(folder).hash == hash), None)
-
-
 def _round(item: Post | Round, place: int) -> Round:
     try:
         if isinstance(item, Post):
@@ -124,9 +135,17 @@ def _round(item: Post | Round, place: int) -> Round:
 
 
 def feed_all(monitor: Monitor, rounds: Iterable[Round], advance: Callable[[int], None]) -> None:
+    """A flaky model may be slow too, so its batches are cut to a few seconds. A stop loses no more."""
+    flaky = is_flaky(monitor.bundle.model)
+    size = 1 if flaky else MAX_ROUNDS
     for batch in batches(rounds):
-        monitor.feed(batch)
-        advance(sum(len(round.posts) for round in batch))
+        while batch:
+            part, batch, started = batch[:size], batch[size:], time.monotonic()
+            assessed = len(monitor.feed(part))
+            advance(sum(len(round.posts) for round in part))
+            if flaky:  # repeats say nothing of the model's pace
+                fitting = assessed * FLAKY_SECONDS / (time.monotonic() - started) if assessed else SMALL_BATCH
+                size = max(1, min(int(fitting), 2 * size, MAX_ROUNDS))
 
 
 def batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:

@@ -1,23 +1,60 @@
-"""Running a model over a batch, and telling a post that it cannot take from a model that is broken."""
+"""Running a model over a batch, and telling a post that it cannot take from a model that has failed."""
 
+import logging
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 
-from earlyrisk.errors import ServiceError
+from earlyrisk.errors import InputError, OutageError, ServiceError
 from earlyrisk.monitor.fold import Arrival
 from earlyrisk.monitor.model import History, Model, read_rounds
 from earlyrisk.monitor.state import NEW, State
 from earlyrisk.records import Post, Round
 from earlyrisk.user_code import failure
 
+log = logging.getLogger(__name__)
+
+# The seconds that pass before each try of a flaky model. Any other model is tried again at once.
+POST_PAUSES = (0, 0, 0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2)
+OUTAGE_PAUSES = (0, 0, 0.1, 0.4, 1, 2, 4, 8, 10)
+
 _KNOWN_GOOD = Round("check", "check", (Post("check", "The bus was late, so I walked to work."),))
+
+Folded = tuple[bytes, list[float]]  # a subject's new memory, and their score after each round
+Scored = dict[str, tuple[list[Arrival], bytes, list[float]]]
 
 
 def score(
-    model: Model, subjects: Mapping[str, Sequence[Arrival]], states: Mapping[str, State]
-) -> list[tuple[bytes, list[float]]]:
-    """Read the posts that have no readings yet, in one call. Return each subject's memory and scores."""
-    unread = [arrival for arrivals in subjects.values() for arrival in arrivals if arrival.readings is None]
+    model: Model, arrivals: Sequence[Arrival], states: Mapping[str, State]
+) -> tuple[Scored, list[Arrival]]:
+    """Return each subject's rounds, memory and scores; and the rounds that the model cannot take."""
+    subjects: dict[str, list[Arrival]] = {}
+    for arrival in arrivals:
+        subjects.setdefault(arrival.round.subject, []).append(arrival)
+    memories = [states.get(subject, NEW).memory for subject in subjects]
+    with suppress(Exception):  # whatever failed shows again below, where its cause can be told
+        folded = _together(model, list(subjects.values()), memories)
+        return {
+            subject: (own, *result) for (subject, own), result in zip(subjects.items(), folded, strict=True)
+        }, []
+    scored: Scored = {}
+    failed = []
+    for arrival in arrivals:
+        subject = arrival.round.subject
+        taken, memory, scores = scored.get(subject) or ([], states.get(subject, NEW).memory, [])
+        if result := _alone(model, arrival, memory):
+            taken.append(arrival)
+            scores += result[1]
+            scored[subject] = taken, result[0], scores
+        else:
+            failed.append(arrival)
+    return scored, failed
+
+
+def _together(model: Model, subjects: Sequence[Sequence[Arrival]], memories: Sequence[bytes]) -> list[Folded]:
+    """Read the posts that have no readings yet, in one call, and fold each subject's rounds."""
+    unread = [arrival for arrivals in subjects for arrival in arrivals if arrival.readings is None]
     readings = read_rounds(model, [arrival.round for arrival in unread])
     posts = sum(len(arrival.round.posts) for arrival in unread)
     if len(readings) != posts or not all(0 <= reading.weight <= 1 for reading in readings):
@@ -26,8 +63,8 @@ def score(
     for arrival in unread:
         arrival.readings = list(islice(remaining, len(arrival.round.posts)))
     histories = [
-        History(states.get(subject, NEW).memory, [arrival.readings or () for arrival in arrivals])
-        for subject, arrivals in subjects.items()
+        History(memory, [arrival.readings or () for arrival in arrivals])
+        for arrivals, memory in zip(subjects, memories, strict=True)
     ]
     folded = model.fold(histories) if histories else []
     if not all(0 <= value <= 1 for _, scores in folded for value in scores):
@@ -35,27 +72,35 @@ def score(
     return folded
 
 
-def blame(model: Model, arrivals: Sequence[Arrival], error: Exception) -> list[Arrival]:
-    """Return the rounds that fail alone, before and after a known-good one succeeds. Raise if none does."""
-    culprits = []
-    for arrival in arrivals:
-        if _fails(model, arrival):
-            if _fails(model, Arrival(_KNOWN_GOOD, 0)):
-                raise _broken(error)
-            if _fails(model, arrival):
-                culprits.append(arrival)
-    if not culprits:
-        raise _broken(error)
-    return culprits
+def _alone(model: Model, arrival: Arrival, memory: bytes) -> Folded | None:
+    """Return None for a round that fails both before and after the model is seen to work."""
+    for _ in range(2):
+        for pause in POST_PAUSES if is_flaky(model) else (0,):
+            time.sleep(pause)
+            with suppress(Exception):
+                (folded,) = _together(model, [[arrival]], [memory])
+                return folded
+        _wait_until_it_works(model)
+    return None
 
 
-def _fails(model: Model, arrival: Arrival) -> bool:
-    try:
-        score(model, {arrival.round.subject: [arrival]}, {})
-    except Exception:
-        return True
-    return False
+def _wait_until_it_works(model: Model) -> None:
+    for pause in OUTAGE_PAUSES if is_flaky(model) else (0,):
+        time.sleep(pause)
+        try:
+            _together(model, [[Arrival(_KNOWN_GOOD, 0)]], [b""])
+        except InputError:
+            raise
+        except Exception as error:
+            cause = str(error) if isinstance(error, ServiceError) else failure(error)
+            if pause >= 1:
+                log.warning("the model fails (%s); trying again", cause)
+        else:
+            return
+    if is_flaky(model):
+        raise OutageError("the model", cause)
+    raise ServiceError(f"the model failed ({cause}); the batch was not committed")
 
 
-def _broken(error: Exception) -> ServiceError:
-    return ServiceError(f"the model failed ({failure(error)}); the batch was not committed")
+def is_flaky(model: Model) -> bool:
+    return getattr(model, "flaky", False)

@@ -9,13 +9,15 @@ from sqlalchemy import Engine
 
 from earlyrisk.engine import scoring
 from earlyrisk.errors import ServiceError
-from earlyrisk.ledger.commit import Span, StaleError, commit, known_posts, stored_states
+from earlyrisk.ledger.commit import Span, StaleError, commit
 from earlyrisk.ledger.erasure import forgotten_among
+from earlyrisk.ledger.outbox import rejection_id
+from earlyrisk.ledger.recall import known_rounds, stored_states
 from earlyrisk.ledger.runs import Run
 from earlyrisk.monitor.fold import Advance, Arrival, Fold
 from earlyrisk.monitor.model import Model
 from earlyrisk.monitor.state import NEW, State
-from earlyrisk.records import Rejection, digest
+from earlyrisk.records import Rejection, Round, digest
 
 MAX_ATTEMPTS = 100
 
@@ -36,20 +38,25 @@ class Batch:
     rejections: list[Rejection] = field(default_factory=list)
     spans: Sequence[Span] = ()
     topic_id: str = ""
+    retried: Collection[str] = ()  # the ids of the earlier rejections that these messages try again
 
     def reject(self, arrival: Arrival, reason: str) -> None:
         round = arrival.round
         if self.topic_id:
             self.reject_message(arrival.partition, arrival.offset, reason, round.subject)
         else:
-            identity = digest("", round.subject, round.id, str(arrival.content_hash))
-            self.rejections.append(Rejection(identity, reason, round.subject))
+            self.rejections.append(Rejection(round_rejection_id(round), reason, round.subject))
 
     def reject_message(
         self, partition: int | None, offset: int | None, reason: str, subject: str | None = None
     ) -> None:
-        identity = digest(self.topic_id, str(partition), str(offset))
+        identity = rejection_id(self.topic_id, partition, offset)
         self.rejections.append(Rejection(identity, reason, subject, partition, offset))
+
+
+def round_rejection_id(round: Round) -> str:
+    """Identify a rejected round that came from no topic."""
+    return digest("", round.subject, round.id, str(round.content_hash()))
 
 
 @dataclass(frozen=True)
@@ -65,14 +72,14 @@ class Step:
         subjects = {arrival.round.subject for arrival in batch.arrivals}
         cached = self.cache.read(subjects) if self.cache else {}
         for _ in range(MAX_ATTEMPTS):
-            # 1. Read the states, then drop what the ledger has. In that order: a state that proves to be
-            #    current at the commit then vouches for the list of known posts too.
+            # 1. Read the states, then drop what the ledger has. The states come first, so that the
+            #    version check at the commit also covers the known rounds.
             states = self._recall(batch, cached)
             # 2. Encode and fold.
             advances = self._advance(batch, states)
             # 3. Commit, only from the versions that were read.
             try:
-                commit(self.ledger, self.run, advances, batch.rejections, batch.spans)
+                commit(self.ledger, self.run, advances, batch.rejections, batch.spans, batch.retried)
             except StaleError:
                 cached = {}
                 continue
@@ -82,41 +89,31 @@ class Step:
         raise ServiceError(f"other writers changed this batch's subjects {MAX_ATTEMPTS} times in a row")
 
     def _recall(self, batch: Batch, cached: dict[str, State]) -> dict[str, State]:
-        """Return the states. Leave in the batch only rounds that are new, of subjects not forgotten."""
-        keys = [(arrival.round.subject, arrival.round.id) for arrival in batch.arrivals]
-        missing = {subject for subject, _ in keys if subject not in cached}
+        """Return the states. Leave in the batch only new rounds and edits, of subjects not forgotten."""
+        for arrival in batch.arrivals:
+            arrival.content_hash = arrival.content_hash or arrival.round.content_hash()
+        keys = [(each.round.subject, each.round.id, each.content_hash) for each in batch.arrivals]
+        missing = {key[0] for key in keys if key[0] not in cached}
         with self.ledger.connect() as connection:
             states = cached | stored_states(connection, self.run.id, missing)
-            known = known_posts(connection, self.run.id, [key for key in keys if key[0] in states])
+            known = known_rounds(connection, self.run.id, [key for key in keys if key[0] in states])
             erased = forgotten_among(connection, [subject for subject in missing if subject not in states])
-        fresh = []
+        fresh: dict[tuple[str, str, int], Arrival] = {}
         for key, arrival in zip(keys, batch.arrivals, strict=True):
-            if key[0] in erased:
-                continue
-            arrival.content_hash = arrival.content_hash or arrival.round.content_hash()
-            if key not in known:
-                known[key] = arrival.content_hash
-                fresh.append(arrival)
-            elif known[key] != arrival.content_hash:
-                batch.reject(arrival, f"the id {key[1]!r} is already that of a post with other content")
-        batch.arrivals = fresh
+            if key not in known and key[0] not in erased:
+                fresh.setdefault(key, arrival)
+        batch.arrivals = list(fresh.values())
         return states
 
     def _advance(self, batch: Batch, states: Mapping[str, State]) -> list[Advance]:
-        subjects: dict[str, list[Arrival]] = {}
-        for arrival in batch.arrivals:
-            subjects.setdefault(arrival.round.subject, []).append(arrival)
-        try:
-            folded = scoring.score(self.model, subjects, states)
-        except Exception as error:
-            for culprit in scoring.blame(self.model, batch.arrivals, error):
-                batch.reject(culprit, f"the model fails on the post {culprit.round.id!r}")
-                batch.arrivals.remove(culprit)
-            return self._advance(batch, states)
+        scored, failed = scoring.score(self.model, batch.arrivals, states)
+        for arrival in failed:
+            batch.reject(arrival, f"the model fails on the post {arrival.round.id!r}")
+            batch.arrivals.remove(arrival)
         version = SystemRandom().randrange(1, 2**63)
         return [
             self.fold.advance(states.get(subject, NEW), arrivals, scores, memory, version)
-            for (subject, arrivals), (memory, scores) in zip(subjects.items(), folded, strict=True)
+            for subject, (arrivals, memory, scores) in scored.items()
         ]
 
     def _remember(self, advances: Sequence[Advance]) -> None:

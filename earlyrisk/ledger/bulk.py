@@ -42,7 +42,9 @@ def owned(field: Column[int], owner: int) -> ColumnElement[bool]:
 
 @cache
 def _record(table: Table) -> type[msgspec.Struct]:
-    return msgspec.defstruct(table.name, [str(field.name) for field in table.c], gc=False)
+    """A null is left out of the JSON, which Postgres then need not parse."""
+    fields = [(str(field.name), Any, None) for field in table.c]
+    return msgspec.defstruct(table.name, fields, gc=False, omit_defaults=True)
 
 
 @cache

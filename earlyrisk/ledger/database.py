@@ -1,17 +1,40 @@
 """Opening a ledger, and bringing its schema up to date."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, inspect, make_url, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    StaticPool,
+    Table,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError
 
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
+from earlyrisk.ledger import tables
+from earlyrisk.records import digest
 
 _MEMORY = (None, "", ":memory:")
+_OLDEST_SQLITE = (3, 35)
+# A server's address that is no URL: `host=...`, `user:password@host`, `host:5432`, `postgresql:/host`.
+_ADDRESS = re.compile(
+    r"(^|[\s;])(host|hostaddr|server|port|dbname|database|user|password|service)\s*=|^[^/\\]+:[^/\\]*@"
+    r"|^[\w.-]+:\d+(/|$)|^(postgres|sqlite)[\w+]*:",
+    re.IGNORECASE,
+)
 _LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
 
 
@@ -21,20 +44,44 @@ class NoLedgerError(InputError):
 
 def open_ledger(url: str | Path | None, *, create: bool = True) -> Engine:
     """Open a SQLAlchemy URL, a SQLite file or (None) memory. Without `create`, the ledger must exist."""
+    from earlyrisk.ledger.erasure import erase_again  # which imports this module
+
     target = _parse(url)
     if target.get_backend_name() == "sqlite":
         engine = _sqlite(target, create)
     else:
         patience = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
-        engine = create_engine(target, hide_parameters=True, pool_pre_ping=True, connect_args=patience)
-    _migrate(engine, create)
+        settings = {**patience, "client_encoding": "utf8"}
+        engine = create_engine(target, hide_parameters=True, pool_pre_ping=True, connect_args=settings)
+    try:
+        _migrate(engine, create)
+        if stored(url):
+            erase_again(engine)
+    except Exception:
+        engine.dispose()
+        raise
     return engine
 
 
-def stored(url: str | Path | None) -> bool:
+def stored(url: str | Path | URL | None) -> bool:
     """Whether that ledger outlives the process."""
-    target = _parse(url)
+    target = url if isinstance(url, URL) else _parse(url)
     return target.get_backend_name() != "sqlite" or target.database not in _MEMORY
+
+
+def ledger_id(engine: Engine) -> str:
+    """Identify the ledger, and every dump of it."""
+    with engine.connect() as connection:
+        return digest("ledger", own_key(connection))
+
+
+def own_key(connection: Connection) -> str:
+    return connection.execute(select(tables.secrets.c.forget_key).where(tables.secrets.c.own)).scalar_one()
+
+
+def may_read(connection: Connection, table: Table) -> bool:
+    allowed = select(func.has_table_privilege(table.name, "SELECT"))
+    return connection.dialect.name == "sqlite" or bool(connection.scalar(allowed))
 
 
 def check_output(engine: Engine, path: Path) -> None:
@@ -59,7 +106,13 @@ def writing(engine: Engine, *, alone: bool = False) -> Iterator[Connection]:
 
 
 def _parse(url: str | Path | None) -> URL:
+    if url == "":
+        raise InputError("--db is empty: give a SQLite file, or a URL such as postgresql://host/name")
     if url is None or "://" not in str(url):
+        if isinstance(url, str) and _ADDRESS.search(url) and not Path(url).exists():
+            raise InputError(
+                "--db looks like a server's address: write it as postgresql://user:password@host:5432/name"
+            )
         return URL.create("sqlite", database=None if url is None else str(url))
     try:
         target = make_url(str(url))
@@ -72,7 +125,21 @@ def _parse(url: str | Path | None) -> URL:
     return target
 
 
+def _check_sqlite() -> None:
+    with closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            able = sqlite3.sqlite_version_info >= _OLDEST_SQLITE and probe.execute("SELECT tanh(0), json(0)")
+        except sqlite3.OperationalError:
+            able = False
+    if not able:
+        raise InputError(
+            f"the ledger needs SQLite 3.35 or later with its math and JSON functions, and this Python's "
+            f"({sqlite3.sqlite_version}) lacks them: use a newer Python, or Postgres with --db"
+        )
+
+
 def _sqlite(url: URL, create: bool) -> Engine:
+    _check_sqlite()
     if url.database in _MEMORY:
         engine = create_engine(
             url, hide_parameters=True, poolclass=StaticPool, connect_args={"check_same_thread": False}
@@ -112,6 +179,13 @@ def _migrate(engine: Engine, create: bool) -> None:
         raise NoLedgerError("that database holds no ledger: check --db")
     if current is not None and current not in revisions:
         raise InputError("that database was written by a newer earlyrisk, or by another program")
+    if current is None and engine.dialect.name == "postgresql":
+        with engine.connect() as connection:
+            if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+                raise InputError(
+                    f"that database's encoding is {encoding}, and the ledger needs UTF8: "
+                    "make one with `createdb --encoding UTF8 --template template0 NAME`"
+                )
 
     from alembic import command
     from alembic.config import Config

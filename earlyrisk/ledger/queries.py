@@ -11,9 +11,11 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection, Engine, bindparam, func, select, text
 
+from earlyrisk.ledger import tables
+from earlyrisk.ledger.database import may_read
 from earlyrisk.ledger.runs import Run
-from earlyrisk.ledger.tables import assessments, excerpts, labels, offsets, rejections
-from earlyrisk.records import Alert, storable
+from earlyrisk.ledger.tables import assessments, excerpts, labels, offsets
+from earlyrisk.records import Alert, Followup, Signs, storable
 
 Row = dict[str, Any]
 
@@ -32,10 +34,17 @@ VIEWS = (
     "alert_latency_by_minute",
     "throughput",
     "commits",
+    "run_followups",
+    "shadow_differences",
+    "stream_notices",
+    "review_queue",
+    "run_reviews",
+    "review_summary",
+    "review_verdicts",
 )
 
-_ASSESSED = ("subjects", "posts", "alerts", "unjudged", "late")
-COUNTS = (*_ASSESSED, "rejected", "missed")
+_ASSESSED = ("subjects", "posts", "alerts", "followups", "unjudged", "late", "out_of_order")
+COUNTS = (*_ASSESSED, "rejected", "missed", "waiting")
 
 _SECONDS = 24 * 3600
 _MAX_STEPS = 240
@@ -65,7 +74,18 @@ LISTS = {
 }
 _TIMELINE = ("k", "score", "threshold", "risk", "depression", "stress", "severity")
 
-SCORE_COLUMNS = ("subject", "k", "score", "post", "threshold", "risk", "depression", "stress", "severity")
+SCORE_COLUMNS = (
+    "subject",
+    "k",
+    "score",
+    "post",
+    "threshold",
+    "risk",
+    "depression",
+    "stress",
+    "severity",
+    *Signs.__struct_fields__,
+)
 
 
 @contextmanager
@@ -111,22 +131,31 @@ def run_rankings(connection: Connection, run: str) -> list[Row]:
 
 
 def run_alerts(engine: Engine, run: Run) -> Iterator[Alert]:
-    """Yield the run's alerts, inherited ones included, earliest round first."""
-    messages = text("SELECT message FROM run_alerts WHERE run = :run ORDER BY k, subject")
-    decoder = msgspec.json.Decoder(Alert)
-    with reading(engine) as connection:
-        yield from map(decoder.decode, connection.scalars(messages, {"run": run.name}))
+    """Yield the run's own alerts, earliest round first."""
+    return _records(engine, run, "run_alerts", Alert)
+
+
+def run_followups(engine: Engine, run: Run) -> Iterator[Followup]:
+    return _records(engine, run, "run_followups", Followup)
+
+
+def _records(engine: Engine, run: Run, view: str, kind: type[Alert]) -> Iterator[Any]:
+    decode = msgspec.json.Decoder(kind).decode
+    return (decode(row["message"]) for row in _rows(engine, run, ("message",), view, "k, subject"))
 
 
 def run_counts(engine: Engine, run: Run) -> dict[str, int]:
     with reading(engine) as connection:
         (summary,) = view_rows(connection, "run_summary", run.name)
-        return {key: int(summary[key]) for key in _ASSESSED} | unassessed(connection, run)
+        (queue,) = query(
+            connection, "SELECT count(*) AS waiting FROM review_queue WHERE run = :run", run=run.name
+        )
+        return {key: int(summary[key]) for key in _ASSESSED} | unassessed(connection, run) | queue
 
 
 def unassessed(connection: Connection, run: Run) -> dict[str, int]:
     queries = {
-        "rejected": select(func.count()).where(rejections.c.stream_id == run.stream_id),
+        "rejected": select(func.count()).where(tables.unassessed.c.run_id == run.id),
         "missed": select(func.sum(offsets.c.missed)).where(offsets.c.run_id == run.id),
     }
     return {key: int(connection.scalar(query) or 0) for key, query in queries.items()}
@@ -191,17 +220,12 @@ def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_t
         found[subject]["timeline"] = dict(zip(_TIMELINE, columns, strict=True))
     for subject, message in rows("subject, message", "run_alerts"):
         found[subject]["alert"] = msgspec.json.decode(message)
-    if with_text and _may_read_excerpts(connection):
-        kept = select(excerpts).where(excerpts.c.stream_id == run.stream_id, excerpts.c.subject.in_(found))
+    if with_text and may_read(connection, excerpts):
+        kept = select(excerpts).where(excerpts.c.run_id == run.id, excerpts.c.subject.in_(found))
         for excerpt in connection.execute(kept):
-            if alert := found[excerpt.subject]["alert"]:
+            if (alert := found[excerpt.subject]["alert"]) and alert["k"] == excerpt.k:
                 alert["evidence"][excerpt.place]["text"] = excerpt.text
     return found
-
-
-def _may_read_excerpts(connection: Connection) -> bool:
-    allowed = select(func.has_table_privilege(excerpts.name, "SELECT"))
-    return connection.dialect.name == "sqlite" or bool(connection.scalar(allowed))
 
 
 def run_scores(engine: Engine, run: Run) -> Iterator[Row]:
@@ -226,16 +250,32 @@ class ScoreHistory(NamedTuple):
     label: int | None
     first_round: int  # the hash of its content
     scores: np.ndarray
+    judged: np.ndarray
+    times: np.ndarray  # of each round: when it was written or, with no such time, received
+    verdict: str | None  # of the last review
 
 
 def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
     own = assessments.c
     gold = select(labels.c.subject, labels.c.label).where(labels.c.stream_id == run.stream_id)
-    firsts = select(own.subject, own.content_hash).where(own.run_id == run.id, own.k == 1)
-    scores = select(own.subject, own.score).where(own.run_id == run.id).order_by(own.subject, own.k)
+    firsts = select(own.subject, own.content_hash).where(own.run_id == (run.source_id or run.id), own.k == 1)
+    verdicts = text("SELECT subject, verdict FROM run_reviews WHERE run = :run ORDER BY number")
+    rounds = text(
+        "SELECT subject, score, judged, coalesce(written_at, received_at) FROM timelines"
+        " WHERE run = :run ORDER BY subject, k"
+    )
+    label_of: dict[str, int]
+    hash_of: dict[str, int]
+    verdict_of: dict[str, str]
     with reading(engine) as connection:
-        label_of, hash_of = (dict(connection.execute(query).all()) for query in (gold, firsts))
-        rows = connection.execute(scores.execution_options(yield_per=10_000))
+        label_of, hash_of, verdict_of = (
+            dict(connection.execute(query).all())
+            for query in (gold, firsts, verdicts.bindparams(run=run.name))
+        )
+        rows = connection.execute(rounds.execution_options(yield_per=10_000), {"run": run.name})
         for subject, group in groupby(rows, itemgetter(0)):
-            history = np.fromiter(map(itemgetter(1), group), float)
-            yield ScoreHistory(subject, label_of.get(subject), hash_of[subject], history)
+            _, scores, judged, times = zip(*group, strict=True)
+            columns = np.array(scores), np.array(judged, bool), np.array(times)
+            yield ScoreHistory(
+                subject, label_of.get(subject), hash_of[subject], *columns, verdict_of.get(subject)
+            )

@@ -1,9 +1,9 @@
-"""A Postgres role for analysts and Grafana: it reads results, and neither excerpts nor states."""
+"""A Postgres role for analysts and Grafana: it reads results, and none of the tables that may hold text."""
 
 import re
 
 from psycopg2.extensions import encrypt_password
-from sqlalchemy import Engine, text
+from sqlalchemy import Engine, func, select, text
 
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import writing
@@ -11,6 +11,7 @@ from earlyrisk.ledger.queries import VIEWS
 
 # `report` and `dashboard` also read these tables, which show nothing that the views hide.
 _READABLE = (*VIEWS, "runs", "streams", "labels", "batches", "alembic_version")
+_WITH_TEXT = ("excerpts", "states", "reviews")
 _SETTINGS = ("default_transaction_read_only = on", "jit = off")
 
 
@@ -25,12 +26,11 @@ def grant_reader(engine: Engine, role: str, password: str) -> None:
     with writing(engine, alone=True) as connection:
         if not connection.scalar(text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}):
             connection.exec_driver_sql(f'CREATE ROLE "{role}"')
-        sees_text = text(
-            "SELECT has_any_column_privilege(:role, 'excerpts', 'SELECT')"
-            " OR has_any_column_privilege(:role, 'states', 'SELECT')"
-        )
-        if connection.scalar(sees_text, {"role": role}):
-            raise InputError(f"the role {role} can already read excerpts or states: choose another name")
+        for table in _WITH_TEXT:
+            if connection.scalar(select(func.has_any_column_privilege(role, table, "SELECT"))):
+                raise InputError(
+                    f"the role {role} can already read {table}, which may hold text: choose another name"
+                )
         # Hashed here, so that the server's log never holds the password.
         hashed = encrypt_password(password, role, connection.connection.driver_connection, "scram-sha-256")
         connection.exec_driver_sql(f'ALTER ROLE "{role}" LOGIN PASSWORD %s', (hashed,))

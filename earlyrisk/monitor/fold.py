@@ -1,4 +1,4 @@
-"""From a subject's state and newly scored rounds to assessments, at most one alert, and the next state."""
+"""From a subject's state and newly scored rounds to assessments, an alert, follow-ups and the next state."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ from msgspec.structs import astuple
 
 from earlyrisk.monitor.model import Reading
 from earlyrisk.monitor.policies import Policy
-from earlyrisk.monitor.state import Lead, State
+from earlyrisk.monitor.state import Lead, Report, State
 from earlyrisk.records import (
     Alert,
     Assessment,
     Evidence,
+    Followup,
+    Post,
     Round,
     Sign,
     Signals,
@@ -28,6 +30,8 @@ from earlyrisk.records import (
 MAX_EVIDENCE = 3
 MAX_EXCERPT = 2000
 WEAKEST_EVIDENCE = 0.5  # as a share of the strongest's weight
+QUIET_SECONDS = 24 * 3600  # between two reports of one subject, unless the second is graver
+QUIET_ROUNDS = 10  # the same, where a post has no time
 
 
 class Arrival(Struct, gc=False):
@@ -41,15 +45,30 @@ class Arrival(Struct, gc=False):
     readings: Sequence[Reading] | None = None
 
 
+class Finding(Struct, frozen=True, gc=False):
+    """A run's alert or follow-up, with what the ledger keeps of the round that raised it."""
+
+    record: Alert
+    content_hash: int
+    written_at: float | None
+    received_at: float
+    excerpts: Sequence[str] = ()
+
+    @property
+    def report(self) -> Report:
+        return Report(self.record.k, self.written_at, self.record.sign)
+
+
 class Advance(Struct, frozen=True, gc=False):
-    """One subject's part of a batch."""
+    """One subject's part of a batch. `moved` says that a round came on another partition than the last."""
 
     subject: str
     read_version: int
     state: State
     arrivals: Sequence[Arrival]
     assessments: list[Assessment]
-    excerpts: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+    moved: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,14 +82,17 @@ class Fold:
     def advance(
         self, state: State, arrivals: Sequence[Arrival], scores: Sequence[float], memory: bytes, version: int
     ) -> Advance:
-        _, k, posts, unjudged, late, score, peak, streak, alerted, latest, _, leads = astuple(state)
-        subject = arrivals[0].round.subject
-        assessments = []
-        excerpts: list[str] = []
+        _, k, posts, unjudged, late, score, peak, held, alerted, latest, _, leads, reported, partition, _ = (
+            astuple(state)
+        )
+        subject, policy = arrivals[0].round.subject, self.policy
+        assessments, findings, moved = [], [], False
         for arrival, score in zip(arrivals, scores, strict=True):
             round, readings = arrival.round, arrival.readings or ()
             k += 1
             judged = is_late = False
+            bar = policy.bar(k)
+            own_bar = (policy.threshold_without_bar if bar is None else bar) if alerted else 0
             for post, reading in zip(round.posts, readings, strict=True):
                 posts += 1
                 if post.time is not None:
@@ -83,50 +105,74 @@ class Fold:
                     unjudged += 1
                     continue
                 judged = True
-                if not alerted and _ranks(reading.weight, leads):
-                    evidence = Evidence(
-                        post.id or round.id, k, *reading.span, reading.signals, _utc(post.time)
-                    )
-                    leads = _strongest([*leads, self._lead(reading.weight, evidence, post.content)])
+                # A score can stay high long after the post that raised it, so a follow-up needs a new one.
+                if (not alerted or own_risk(reading) >= own_bar) and _ranks(reading.weight, leads):
+                    leads = strongest([*leads, self._lead(round, k, post, reading)])
             late += is_late
-            peak = max(peak, score)
-            streak = self.policy.streak(streak, k, score)
-            alert = None
-            if not alerted and streak >= self.policy.patience:
-                alert = self._alert(round, k, score, leads)
-                excerpts = [lead.text or "" for lead in leads] if self.keep_text else []
-                alerted, leads = True, ()
-            bar, signals = self.policy.bar(k), _highest(readings)
-            assessments.append(Assessment(subject, k, round.id, score, bar, signals, judged, is_late, alert))
-        after = State(version, k, posts, unjudged, late, score, peak, streak, alerted, latest, memory, leads)
-        return Advance(subject, state.version, after, arrivals, assessments, excerpts)
+            if score > peak:
+                peak = score
+            if arrival.partition != partition and arrival.partition is not None:
+                moved, partition = moved or partition is not None, arrival.partition
+            signals, alert, followup = _highest(readings), None, None
+            if not alerted:
+                alerted, held = policy.decide(held, k, score, signals, judged)
+                if alerted:
+                    alert = self.alert(subject, k, score, round.id, leads)
+            elif leads and is_due(reported, Report(k, written_at(round), gravest(leads))):
+                followup = self.followup(subject, k, score, round.id, leads)
+            if record := alert or followup:
+                texts = [lead.text or "" for lead in leads] if self.keep_text else ()
+                findings.append(
+                    Finding(record, arrival.content_hash, written_at(round), arrival.received_at, texts)
+                )
+                reported = findings[-1].report
+            if alerted:
+                leads = ()
+            assessments.append(
+                Assessment(subject, k, round.id, score, bar, signals, judged, is_late, alert, followup)
+            )
+        after = State(version, k, posts, unjudged, late, score, peak, held, alerted, latest, memory, leads,
+                      reported, partition, state.moved or moved)  # fmt: skip
+        return Advance(subject, state.version, after, arrivals, assessments, findings, moved)
 
-    def _lead(self, weight: float, evidence: Evidence, content: str) -> Lead:
-        end = min(evidence.end, evidence.start + MAX_EXCERPT)
-        return Lead(weight, evidence, storable(content[evidence.start : end]) if self.keep_text else None)
-
-    def _alert(self, round: Round, k: int, score: float, leads: Sequence[Lead]) -> Alert:
-        identity = digest(self.run_uuid, round.subject)
-        evidence = tuple(lead.evidence for lead in leads)
+    def alert(self, subject: str, k: int, score: float, post: str, leads: Sequence[Lead]) -> Alert:
+        identity, evidence = digest(self.run_uuid, subject), tuple(lead.evidence for lead in leads)
         now = datetime.now(UTC)
-        return Alert(
-            identity,
-            self.stream,
-            self.run,
-            round.subject,
-            k,
-            score,
-            round.id,
-            now,
-            evidence,
-            gravest(evidence),
-        )
+        return Alert(identity, self.stream, self.run, subject, k, score, post, now, evidence, gravest(leads))
+
+    def followup(self, subject: str, k: int, score: float, post: str, leads: Sequence[Lead]) -> Followup:
+        alert_id, *fields = astuple(self.alert(subject, k, score, post, leads))
+        return Followup(digest(alert_id, str(k)), *fields, follows=alert_id)
+
+    def _lead(self, round: Round, k: int, post: Post, reading: Reading) -> Lead:
+        start, end = reading.span
+        evidence = Evidence(post.id or round.id, k, start, end, reading.signals, _utc(post.time))
+        text = storable(post.content[start : min(end, start + MAX_EXCERPT)]) if self.keep_text else None
+        return Lead(reading.weight, evidence, text)
 
 
-def gravest(evidence: Sequence[Evidence]) -> Sign | None:
-    return min(
-        (each.signals.signs.gravest for each in evidence if each.signals.signs), key=gravity, default=None
-    )
+def is_due(last: Report | None, new: Report) -> bool:
+    """Whether a follow-up is to be raised, given what was last reported of the subject."""
+    if last is None or gravity(new.sign) < gravity(last.sign):
+        return True
+    if new.time is None or last.time is None:
+        return new.k - last.k >= QUIET_ROUNDS
+    # In either direction, so that one post dated far ahead cannot silence all later ones.
+    return abs(new.time - last.time) >= QUIET_SECONDS
+
+
+def own_risk(reading: Reading) -> float:
+    return reading.weight if reading.signals.risk is None else reading.signals.risk
+
+
+def written_at(round: Round) -> float | None:
+    time = round.posts[-1].time if round.posts else None
+    return None if time is None else epoch(time)
+
+
+def gravest(leads: Sequence[Lead]) -> Sign | None:
+    each = (lead.evidence.signals.signs for lead in leads)
+    return min((signs.gravest for signs in each if signs), key=gravity, default=None)
 
 
 def _utc(time: datetime | None) -> datetime | None:
@@ -141,7 +187,7 @@ def _ranks(weight: float, leads: Sequence[Lead]) -> bool:
     return has_room and weight >= WEAKEST_EVIDENCE * leads[0].weight
 
 
-def _strongest(leads: list[Lead]) -> tuple[Lead, ...]:
+def strongest(leads: list[Lead]) -> tuple[Lead, ...]:
     first, *rest = sorted(leads, key=lambda lead: -lead.weight)[:MAX_EVIDENCE]
     return (first, *[lead for lead in rest if lead.weight >= WEAKEST_EVIDENCE * first.weight])
 

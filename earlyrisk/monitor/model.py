@@ -32,7 +32,7 @@ class Model(Protocol):
     """A result depends on that subject's past alone: never on the batch, or on how calls are cut.
 
     A model whose `wants_context` is true is called as `read(texts, contexts)`, with each text's
-    `Round.context`.
+    `Round.context`. One whose `flaky` is true may be slow or fail for a while, and is waited for.
     """
 
     @property

@@ -1,12 +1,20 @@
 """Stopping rules: each turns a subject's scores into at most one alert."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from inspect import isclass, signature
+from itertools import count, repeat
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from earlyrisk.errors import InputError
-from earlyrisk.records import Count, Probability
+from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.records import Count, Probability, Signals
+from earlyrisk.user_code import code_hash, code_name, failure, installed, load_code, names_code
+
+MAX_MEMORY_BYTES = 16 * 1024
+
+_pack = msgspec.msgpack.Encoder(enc_hook=lambda value: value.tolist()).encode  # NumPy's numbers and arrays
 
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,25 +24,40 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     def patience(self) -> int:
         return 1
 
+    @property
+    def threshold_without_bar(self) -> float:
+        """The risk that a post needs for a follow-up in a round that has no bar."""
+        return getattr(self, "threshold", 0.5)
+
     def bar(self, k: int) -> float | None:
         """Return the score that counts in round k, or None where none does."""
         raise NotImplementedError
 
-    def streak(self, before: int, k: int, score: float) -> int:
-        """Return how many scores in a row have reached the bar, this one included."""
+    def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
+        """Return whether round k alerts, and the memory for the next round. The first round's is 0."""
         bar = self.bar(k)
-        return before + 1 if bar is not None and score >= bar else 0
+        if bar is None or score < bar:
+            return False, 0
+        return memory + 1 >= self.patience, memory + 1
 
-    def first_alert(self, scores: Iterable[float]) -> int | None:
+    def first_alert(
+        self,
+        scores: Iterable[float],
+        judged: Iterable[bool] | None = None,
+        signals: Iterable[Signals] | None = None,
+    ) -> int | None:
         """Return the round in which a whole history alerts."""
-        streak = 0
-        for k, score in enumerate(scores, 1):
-            streak = self.streak(streak, k, score)
-            if streak >= self.patience:
+        decide, memory = self.decide, 0
+        judged, signals = repeat(True) if judged is None else judged, signals or repeat(Signals())
+        for k, score, its_signals, was_judged in zip(count(1), scores, signals, judged):
+            alerts, memory = decide(memory, k, score, its_signals, was_judged)
+            if alerts:
                 return k
         return None
 
     def __str__(self) -> str:
+        if type(self) not in POLICIES.values():
+            return _recorded_name(self)
         settings = ",".join(f"{key}={value!r}" for key, value in msgspec.structs.asdict(self).items())
         return f"{type(self).__name__.lower()}:{settings.removeprefix('threshold=')}"
 
@@ -63,6 +86,10 @@ class Consecutive(Threshold, frozen=True):
     def patience(self) -> int:
         return self.n
 
+    def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
+        """A round with nothing to judge only repeats the last score, so it neither confirms nor denies it."""
+        return super().decide(memory, k, score, signals, judged) if judged else (False, memory)
+
 
 class Delay(Threshold, frozen=True):
     """No alert before round `k`."""
@@ -86,11 +113,95 @@ class Falling(Threshold, frozen=True):
 POLICIES = {kind.__name__.lower(): kind for kind in (Threshold, Published, Consecutive, Delay, Falling)}
 
 
-def parse_policy(text: str) -> Policy:
-    """Read `published`, `threshold:0.6` or `consecutive:threshold=0.6,n=3`."""
-    name, _, rest = text.lower().replace(" ", "").partition(":")
+class Now(Struct, frozen=True):
+    """What a user's rule sees of round k."""
+
+    k: int
+    score: float
+    signals: Signals
+    judged: bool
+
+
+class Rule(Policy, frozen=True):
+    """A user's `function(now, memory)`, which returns True to alert. `memory` is a dict for each subject."""
+
+    function: Callable[[Now, dict[Any, Any]], Any]
+
+    @property
+    def threshold_without_bar(self) -> float:
+        return getattr(self.function, "threshold", 0.5)
+
+    def bar(self, k: int) -> float | None:
+        return None
+
+    def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
+        # Unpacked in every round, so that the rule sees the same values wherever a batch ends.
+        notes = msgspec.msgpack.decode(memory) if memory else {}
+        try:
+            answer = self.function(Now(k, score, signals, judged), notes)
+            decides = answer is None or answer in (True, False)
+        except Exception as error:  # a rule sees no text, so the message is safe to show
+            raise ServiceError(f"the policy {self} failed ({failure(error)}): {error}") from None
+        if not decides:
+            raise InputError(f"the policy {self} returned {answer!r}; it must return True or False")
+        try:
+            memory = _pack(notes)
+        except (AttributeError, OverflowError):
+            raise InputError(
+                f"the policy {self} may keep only numbers, strings, lists and dicts in its memory"
+            ) from None
+        if len(memory) > MAX_MEMORY_BYTES:
+            raise InputError(
+                f"the memory of the policy {self} has grown past {MAX_MEMORY_BYTES:,} bytes by round {k}: "
+                "keep a summary, or only the last rounds"
+            )
+        return bool(answer), memory
+
+    def __str__(self) -> str:
+        return _recorded_name(self.function)
+
+
+def _recorded_name(policy: object) -> str:
+    return f"{code_name(policy)}@{code_hash(policy)[:12]}"
+
+
+def parse_policy(given: Any) -> Policy:
+    """Take a policy, a rule, `FILE.py:NAME`, an installed name, or text such as `consecutive:0.6,n=3`."""
+    if isinstance(given, str):
+        if _split(given)[0] in POLICIES:
+            return built_in_policy(given)
+        given = _users(given)
+    try:
+        given = given() if isclass(given) else given
+        if not isinstance(given, Policy):
+            signature(given).bind("now", "memory")
+    except TypeError:
+        raise InputError(
+            f"the policy {code_name(given)} is neither a Policy nor a function of (now, memory)"
+        ) from None
+    return given if isinstance(given, Policy) else Rule(given)
+
+
+def _users(text: str) -> Any:
+    if names_code(text):
+        return load_code(text)
+    added = installed("policies")
+    if text not in added:
+        known = ", ".join([*POLICIES, *added])
+        raise InputError(f'policy "{text}": choose from {known}, as in threshold:0.6, or give FILE.py:NAME')
+    return added[text].load()
+
+
+def _split(text: str) -> tuple[str, str]:
+    name, _, settings = text.lower().replace(" ", "").partition(":")
+    return name, settings
+
+
+def built_in_policy(text: str) -> Policy:
+    """Read a policy from a manifest or a ledger, which must never make any code run."""
+    name, rest = _split(text)
     if name not in POLICIES:
-        raise InputError(f'policy "{text}": choose from {", ".join(POLICIES)}, as in threshold:0.6')
+        raise InputError(f'the stored policy "{text}" is none of {", ".join(POLICIES)}: give --policy')
     kind = POLICIES[name]
     fields = kind.__struct_fields__
     given = [part.rpartition("=") for part in rest.split(",") if part]

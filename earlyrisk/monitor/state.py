@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from earlyrisk.records import Evidence
+from earlyrisk.records import Evidence, Sign
 
 
 class Lead(Struct, frozen=True, array_like=True, gc=False):
@@ -12,6 +12,14 @@ class Lead(Struct, frozen=True, array_like=True, gc=False):
     weight: float
     evidence: Evidence
     text: str | None = None
+
+
+class Report(Struct, frozen=True, array_like=True, gc=False):
+    """What an alert or a follow-up reported: its round, the time of that round's post, and its sign."""
+
+    k: int
+    time: float | None
+    sign: Sign | None
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):
@@ -24,11 +32,14 @@ class State(Struct, frozen=True, array_like=True, gc=False):
     late: int = 0
     score: float = 0.0
     peak: float = 0.0
-    streak: int = 0
+    policy_memory: int | bytes = 0
     alerted: bool = False
     latest: float | None = None  # the newest time that a post gave
     memory: bytes = b""
     leads: tuple[Lead, ...] = ()
+    reported: Report | None = None
+    partition: int | None = None  # of the last round that came from Kafka
+    moved: bool = False  # whether their rounds have come on more than one partition
 
 
 NEW = State()

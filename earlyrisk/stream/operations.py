@@ -88,9 +88,11 @@ class Report(Struct):
     remains: list[str]
 
 
-def forget_everywhere(engine: Engine, subject: str, redis_url: str | None, brokers: str | None) -> Report:
+def forget_everywhere(
+    engine: Engine, subject: str, redis_url: str | None, brokers: str | None, unknown_too: bool = False
+) -> Report:
     client = cache.connect(redis_url) if redis_url else None
-    report = Report(forget(engine, subject), [])
+    report = Report(forget(engine, subject, unknown_too), [])
     runs = list_runs(engine)
     try:
         if client is None:

@@ -115,18 +115,11 @@ FROM (
     JOIN prevalence p ON p.stream_id = r.stream_id
     JOIN labels l ON l.stream_id = r.stream_id
     LEFT JOIN states s ON s.run_id = r.id AND s.subject = l.subject
-    LEFT JOIN alerts a ON a.stream_id = r.stream_id AND a.subject = l.subject AND a.run_id <= r.id
+    LEFT JOIN findings a ON a.run_id = r.id AND a.subject = l.subject AND a.follows IS NULL
     UNION ALL
     SELECT r.name, s.subject, NULL, s.k, s.score, s.peak, a.k, NULL
     FROM runs r
     JOIN states s ON s.run_id = r.id
-    LEFT JOIN alerts a ON a.stream_id = r.stream_id AND a.subject = s.subject AND a.run_id <= r.id
+    LEFT JOIN findings a ON a.run_id = r.id AND a.subject = s.subject AND a.follows IS NULL
     WHERE NOT EXISTS (SELECT 1 FROM labels l WHERE l.stream_id = r.stream_id AND l.subject = s.subject)
-    UNION ALL
-    -- An alert that the run inherited, of a subject that it has not seen yet.
-    SELECT r.name, a.subject, NULL, 0, NULL, NULL, a.k, NULL
-    FROM runs r
-    JOIN alerts a ON a.stream_id = r.stream_id AND a.run_id < r.id
-    WHERE NOT EXISTS (SELECT 1 FROM labels l WHERE l.stream_id = r.stream_id AND l.subject = a.subject)
-      AND NOT EXISTS (SELECT 1 FROM states s WHERE s.run_id = r.id AND s.subject = a.subject)
 ) subjects;

@@ -11,7 +11,8 @@ CROSS JOIN json_each((
         FROM (
             SELECT l.subject, l.label,
                    CASE WHEN s.k > c.rounds
-                        THEN (SELECT score FROM assessments WHERE run_id = r.id AND subject = l.subject AND k = c.rounds)
+                        THEN (SELECT score FROM assessments
+                              WHERE run_id = coalesce(r.source_id, r.id) AND subject = l.subject AND k = c.rounds)
                         ELSE coalesce(s.score, -1) END AS score
             FROM labels l
             LEFT JOIN states s ON s.run_id = r.id AND s.subject = l.subject
@@ -21,3 +22,5 @@ CROSS JOIN json_each((
         )
     )
 )) top;
+
+CREATE VIEW internal_now AS SELECT (julianday('now') - 2440587.5) * 86400 AS seconds;

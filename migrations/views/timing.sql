@@ -31,7 +31,7 @@ WITH waits AS (
     FROM run_alerts
     CROSS JOIN (SELECT 'run' AS period UNION ALL SELECT 'minute') periods
     CROSS JOIN (SELECT 'committed' AS stage UNION ALL SELECT 'published') stages
-    WHERE inherited = 0
+    WHERE run NOT IN (SELECT name FROM runs WHERE driver = 'decide')
 ),
 ordered AS (
     SELECT run, period, stage, minute_at, seconds,

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from earlyrisk import InputError, Monitor, Post, Round, Signs
 from earlyrisk.ledger.erasure import forget
+from earlyrisk.ledger.reviews import add_review
 from earlyrisk.models.bundle import Bundle
 from tests.fixtures.scripted import Scripted
 
@@ -34,13 +35,13 @@ def test_assessments_come_in_the_order_given(monitor):
     assert [(each.subject, each.k) for each in made] == [("7", 1), ("007", 1), ("7", 2), ("b", 1), ("007", 2)]
 
 
-def test_a_repeated_post_is_dropped_and_a_changed_one_rejected(monitor):
+def test_a_repeated_post_is_dropped_and_an_edit_is_assessed_once(monitor):
     assert len(monitor.feed([Post("a", "tea", "1"), Post("a", "tea", "1"), Post("b", "cake", "1")])) == 2
-    made = monitor.feed([Post("a", "tea", "1"), Post("b", "gloom", "1"), Post("b", "jam", "2")])
-    assert [(each.subject, each.k) for each in made] == [("b", 2)]
-    assert rows(monitor, "SELECT subject, reason FROM rejections") == [
-        ("b", "the id '1' is already that of a post with other content")
-    ]
+    edit = Post("b", "gloom", "1")
+    made = monitor.feed([Post("a", "tea", "1"), edit, edit, Post("b", "cake", "1"), Post("b", "jam", "2")])
+    assert [(each.subject, each.k, each.post) for each in made] == [("b", 2, "1"), ("b", 3, "2")]
+    assert made[0].alert.post == "1"
+    assert monitor.feed(edit) == rows(monitor, "SELECT * FROM rejections") == []
 
 
 def test_a_thread_is_one_round_even_when_the_subject_is_silent(monitor):
@@ -84,27 +85,26 @@ def test_a_later_monitor_carries_on_but_not_with_another_policy(monitor, light_b
         Monitor(light_bundle, "published", db=ledger_url, run="first")
 
 
-def test_a_successor_alerts_nobody_twice(monitor, light_bundle, ledger_url):
-    monitor.feed(Post("a", "gloom", "1"))
-    successor = Monitor(light_bundle, "published", db=ledger_url, run="second", stream="first")
-    made = successor.feed([Post("a", "gloom", "1"), Post("b", "gloom", "1")])
-    assert [each.alert and each.alert.run for each in made] == [None, "second"]
-    assert rows(monitor, "SELECT subject, run_id FROM alerts ORDER BY 1") == [("a", 1), ("b", 2)]
+CHANGES = [
+    "UPDATE alerts SET k = 9",
+    "DELETE FROM alerts",
+    "UPDATE assessments SET score = 0",
+    "DELETE FROM assessments",
+    "UPDATE findings SET k = k + 20",
+    "DELETE FROM findings",
+    "UPDATE followups SET message = ''",
+    "DELETE FROM followups",
+    "UPDATE reviews SET verdict = 'unsure'",
+    "DELETE FROM reviews",
+]
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        "UPDATE alerts SET k = 9",
-        "DELETE FROM alerts",
-        "UPDATE assessments SET score = 0",
-        "DELETE FROM assessments",
-    ],
-)
-def test_the_database_refuses_to_change_a_result(monitor, change):
-    monitor.feed(Post("a", "gloom"))
-    with pytest.raises(DBAPIError, match="final"), monitor.ledger.begin() as connection:
-        connection.execute(text(change))
+def test_the_database_refuses_to_change_a_result(monitor):
+    monitor.feed([Post("a", "gloom")] * 11)
+    add_review(monitor.ledger, monitor.run, "a", "confirmed")
+    for change in CHANGES:
+        with pytest.raises(DBAPIError, match="final"), monitor.ledger.begin() as connection:
+            connection.execute(text(change))
 
 
 @pytest.mark.parametrize("keep_text", [False, True])

@@ -83,6 +83,11 @@ def test_the_table_shows_alerts_baselines_and_ids_as_text(cli, light_bundle, tmp
         ("--model", "nowhere", "neither a folder"),
         ("--run", "a b", "cannot name a run"),
         ("--db", "mysql://host/name", "not supported"),
+        ("--db", "host=db.invalid password=hunter2", "write it as postgresql://"),
+        ("--db", "owner:hunter2@db.invalid/ledger", "write it as postgresql://"),
+        ("--db", "postgresql:/db.invalid/ledger", "write it as postgresql://"),
+        ("--db", "db.invalid:5432/ledger", "write it as postgresql://"),
+        ("--db", "", "is empty"),
         ("--db", "posts.jsonl", "not a database"),
         ("--gold", "missing.txt", "missing.txt"),
     ],
@@ -90,6 +95,7 @@ def test_the_table_shows_alerts_baselines_and_ids_as_text(cli, light_bundle, tmp
 def test_a_wrong_option_exits_2_with_its_cause(cli, light_bundle, tmp_path, option, value, cause):
     result = cli("run", write(tmp_path / "posts.jsonl", invent(3, 1)), "--model", light_bundle, option, value)
     assert (result.code, cause in result.err) == (2, True), result.err
+    assert "hunter2" not in result.err + str(list(tmp_path.iterdir()))
 
 
 @pytest.mark.parametrize("naming", [(), ("--run", "mine"), ("--run", "mine", "--model", "default")])
@@ -114,3 +120,16 @@ def test_a_run_of_another_shipped_model_is_not_taken_for_the_defaults(cli, tmp_p
     posts = write(tmp_path / "posts.jsonl", [Post("a", "tea")])
     used = [cli("run", posts, *choice, "--json").json["model"] for choice in (("--model", "small"), ())]
     assert used == ["small", "default"]
+
+
+def test_an_unfinished_run_is_marked_until_its_command_finishes(cli, light_bundle, tmp_path, monkeypatch):
+    command = ("run", write(tmp_path / "posts.jsonl", invent(9, 3)), "--model", light_bundle, "--json")
+    with monkeypatch.context() as patch:
+        patch.setattr(Monitor, "feed", lambda *_: sys.exit(9))
+        assert cli(*command).code == 9
+    refused = cli("export", "decisions")
+    assert (refused.code, refused.out, "unfinished" in refused.err) == (2, "", True)
+    for allowed in (cli("export", "decisions", "--unfinished"), cli("export", "alerts")):
+        assert (allowed.code, "unfinished" in allowed.err) == (0, True)
+    assert cli(*command).json["unfinished"] == 0
+    assert cli("export", "decisions").err == ""

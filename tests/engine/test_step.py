@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 from hypothesis import given, settings
@@ -9,17 +10,29 @@ from sqlalchemy import text
 from earlyrisk import Monitor, Post, Round
 from earlyrisk.engine.step import Batch
 from earlyrisk.errors import ServiceError
+from earlyrisk.ledger.commit import RewoundError, Span
 from earlyrisk.ledger.erasure import forget
+from earlyrisk.ledger.outbox import retryable
+from earlyrisk.ledger.queries import run_counts
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.monitor.fold import Arrival
 from earlyrisk.monitor.state import pack, unpack
 from tests.stream.rig import invent
 
-POLICIES = ["threshold:0.5", "published", "consecutive:0.5,3", "delay:0.5,4", "falling:0.5,0.99,5"]
+
+def rising(now, memory):
+    memory["last"] = [*memory.get("last", []), now.signals.risk][-3:]
+    return sum(memory["last"]) > 1
+
+
+POLICIES = ["threshold:0.5", "published", "consecutive:0.5,3", "delay:0.5,4", "falling:0.5,0.99,5", rising]
 
 
 def summary(assessments):
-    return sorted((a.subject, a.k, a.post, a.score, a.alert and a.alert.evidence) for a in assessments)
+    return sorted(
+        (a.subject, a.k, a.post, a.score, a.alert and a.alert.evidence, a.followup and a.followup.evidence)
+        for a in assessments
+    )
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)
@@ -36,7 +49,7 @@ def test_results_do_not_depend_on_batches_or_repeats(light_bundle, seed, policy,
     assert summary(made) == summary(whole)
     for subject in {post.subject for post in posts}:
         own = [each for each in whole if each.subject == subject]
-        first = monitor.policy.first_alert(each.score for each in own)
+        first = monitor.policy.first_alert([each.score for each in own], None, [each.signals for each in own])
         assert [each.k for each in own if each.alert] == ([first] if first else [])
 
 
@@ -90,3 +103,42 @@ def test_a_model_that_gives_no_number_commits_nothing(light_bundle):
         monitor.feed(Post("a", "tea"))
     with monitor.ledger.connect() as connection:
         assert connection.scalar(text("SELECT count(*) FROM rejections")) == 0
+
+
+def sent(subject, text, partition, offset):
+    return Arrival(Round(subject, str(offset), (Post(subject, text),)), 0, partition, offset)
+
+
+def test_subjects_that_come_late_or_on_two_partitions_are_counted(light_bundle, ledger_url):
+    with Monitor(light_bundle, db=ledger_url) as monitor:
+        monitor.feed(Post("late", "tea", time=datetime(2020, 1, day)) for day in (2, 1))
+        monitor.feed(Post("steady", "tea"))
+        first = monitor.step.assess(Batch([sent("split", "tea", 0, 0), sent("steady", "tea", 3, 1)]))
+        second = monitor.step.assess(Batch([sent("split", "tea", 1, 2), sent("steady", "tea", 3, 3)]))
+        assert [advance.moved for advance in first + second] == [False, False, True, False]
+        assert run_counts(monitor.ledger, monitor.run)["out_of_order"] == 2
+
+
+def test_a_batch_from_beyond_the_stored_offsets_commits_nothing(light_bundle):
+    monitor = Monitor(light_bundle)
+    monitor.step.assess(Batch([sent("a", "tea", 0, 0)], [], [Span("topic", 0, 0, 1)], "topic"))
+    with pytest.raises(RewoundError):
+        monitor.step.assess(Batch([sent("a", "tea", 0, 5)], [], [Span("topic", 0, 5, 6)], "topic"))
+    assert run_counts(monitor.ledger, monitor.run)["posts"] == 1
+
+
+def test_a_retry_clears_the_rejections_that_it_does_not_repeat(light_bundle, ledger_url):
+    with Monitor(light_bundle, db=ledger_url) as monitor:
+        first = Batch([], topic_id="topic")
+        for offset in (1, 0):
+            first.reject_message(0, offset, "unreadable")
+        monitor.step.assess(first)
+        waiting = retryable(monitor.ledger, monitor.run, "topic")
+        assert [each.offset for each in waiting] == [0, 1]
+        assert retryable(monitor.ledger, monitor.run, "a later topic") == []
+        retry = Batch([sent("a", "tea", 0, 0)], topic_id="topic", retried=[each.id for each in waiting])
+        retry.reject_message(0, 1, "still unreadable")
+        monitor.step.assess(retry)
+        assert [each.reason for each in retryable(monitor.ledger, monitor.run, "topic")] == [
+            "still unreadable"
+        ]

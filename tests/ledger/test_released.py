@@ -1,15 +1,25 @@
 """What each release wrote still opens. The samples in `released/` are never made again."""
 
 import shutil
+from contextlib import closing
 from pathlib import Path
 
+import psycopg2
 import pytest
+from sqlalchemy import make_url
 
 from earlyrisk import Monitor, Post, read
-from earlyrisk.ledger.queries import run_alerts, run_counts, run_summary
+from earlyrisk.ledger import tables
+from earlyrisk.ledger.database import open_ledger
+from earlyrisk.ledger.erasure import forget
+from earlyrisk.ledger.outbox import retryable, unpublished
+from earlyrisk.ledger.queries import reading, run_alerts, run_counts, run_summary
+from earlyrisk.ledger.reviews import kept_text
+from earlyrisk.ledger.runs import list_runs
 from earlyrisk.stream import messages
 
 RELEASES = sorted(Path(__file__).with_name("released").iterdir())
+FIRST = RELEASES[0]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -28,3 +38,55 @@ def test_a_released_run_resumes_from_its_bundle_ledger_and_messages(release, tmp
             ("b", 3),
         ]
         assert run_summary(monitor.ledger, monitor.run)["metrics"]["tp"] == 2
+
+
+@pytest.fixture
+def two_runs(ledger_url, tmp_path, monkeypatch):
+    """A worker's run and a later one on its stream, with an edit and a message rejected, and one erasure."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    if ledger_url.startswith("sqlite"):
+        shutil.copy(FIRST / "two-runs.db", make_url(ledger_url).database)
+    else:
+        execute(ledger_url, (FIRST / "two-runs.sql").read_text())
+    return ledger_url
+
+
+def execute(url, script):
+    with closing(psycopg2.connect(url)) as connection, connection, connection.cursor() as cursor:
+        cursor.execute(script)
+        return cursor.fetchall() if script.startswith("SELECT") else None
+
+
+def test_runs_that_shared_their_alerts_get_their_own_and_go_on(two_runs):
+    with Monitor(FIRST / "bundle", "threshold:0.5", db=two_runs, run="first", keep_text=True) as monitor:
+        ledger, (first, second) = monitor.ledger, list_runs(monitor.ledger)
+        assert [(run.role, run.driver) for run in (first, second)] == [("live", "worker"), ("live", None)]
+        assert [[(each.subject, each.k) for each in run_alerts(ledger, run)] for run in (first, second)] == [
+            [("a", 1), ("c", 1)],
+            [("a", 2), ("d", 2)],
+        ]
+        assert [each.offset for each in retryable(ledger, first, "topic")] == [6, 7]
+        with reading(ledger) as connection:
+            assert list(kept_text(connection, second, ["c"]).values()) == ["gloom"]
+        assert (
+            unpublished(ledger, tables.alerts, first.stream_id) == run_counts(ledger, first)["waiting"] == 3
+        )
+
+        made = monitor.feed([Post("gone", "gloom"), Post("b", "gloom", "p1"), Post("c", "gloom")])
+        assert [(each.subject, bool(each.alert), bool(each.followup)) for each in made] == [
+            ("b", 1, 0),
+            ("c", 0, 1),
+        ]
+        assert unpublished(ledger, tables.followups, first.stream_id) == 1
+        assert forget(ledger, "a")["findings"] == 2
+
+
+def test_an_upgrade_keeps_users_views_and_lets_readers_see_the_new_ones(postgres_url):
+    execute(postgres_url, (FIRST / "two-runs.sql").read_text())
+    execute(postgres_url, 'CREATE ROLE "Old reader"; GRANT SELECT ON run_summary TO "Old reader"')
+    execute(postgres_url, "CREATE VIEW mine AS SELECT run, count(*) FROM run_alerts GROUP BY run")
+    open_ledger(postgres_url).dispose()
+    assert execute(postgres_url, "SELECT * FROM mine ORDER BY 1") == [("first", 2), ("second", 2)]
+    allowed = "SELECT has_table_privilege('Old reader', name, 'SELECT') FROM unnest(ARRAY{}) name"
+    names = ["run_summary", "review_queue", "run_alerts", "reviews"]
+    assert execute(postgres_url, allowed.format(names)) == [(True,), (True,), (False,), (False,)]

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from sqlalchemy import inspect
 
 from earlyrisk.ledger import bulk, tables
-from earlyrisk.ledger.database import open_ledger, writing
+from earlyrisk.ledger.database import writing
 from earlyrisk.ledger.erasure import forget
-from earlyrisk.ledger.queries import VIEWS, reading, run_alerts, run_summary, view_rows
+from earlyrisk.ledger.queries import VIEWS, reading, run_summary, view_rows
 from earlyrisk.ledger.runs import start_run, store_labels
 from earlyrisk.metrics.decisions import baselines, evaluate
 from earlyrisk.metrics.ranking import rankings
@@ -35,13 +35,6 @@ scores = st.sampled_from([0.0, 0.07, 0.29, 0.5, 0.57, math.nextafter(0.58, 0), 1
 )
 
 
-@pytest.fixture
-def ledger(ledger_url):
-    engine = open_ledger(ledger_url)
-    yield engine
-    engine.dispose()
-
-
 def rows(ledger, view, run, order="run"):
     with reading(ledger) as connection:
         return view_rows(connection, view, run.name, order)
@@ -55,8 +48,10 @@ def raise_alerts(ledger, alerts, gold, times=lambda subject: (0, 0, None)):
         (run.stream_id, subject, f"{run.name} {subject}", run.id, k, 1.0, "post", "{}", *times(subject), None)
         for subject, k in alerts.items()
     ]
+    own = [(run.id, s, k, s, None, 1.0, None, "post", *times(s)[:2], "{}") for s, k in alerts.items()]
     with writing(ledger) as connection:
         bulk.insert(connection, tables.alerts, stored)
+        bulk.insert(connection, tables.findings, own)
     return run
 
 
@@ -198,28 +193,6 @@ def test_throughput_leaves_out_the_seconds_before_and_after_the_run(ledger, comm
     with writing(ledger) as connection:
         bulk.insert(connection, tables.batches, [(run.id, *commit) for commit in commits])
     assert [row["posts_per_second"] for row in rows(ledger, "throughput", run, "minute_at")] == rates
-
-
-def test_a_run_inherits_the_alerts_of_earlier_runs_but_not_of_later_ones(ledger, ledger_url):
-    first = play(
-        ledger_url, "first", {"a": [0.1, 0.9], "b": [0.4], "gone": [0.9]}, {"a": 1, "b": 1}, stream="s"
-    )
-    second = play(ledger_url, "second", {"a": [0.9], "b": [0.4]}, stream="s", policy="threshold:0.3")
-
-    assert [(alert.subject, alert.k) for alert in run_alerts(ledger, first)] == [("gone", 1), ("a", 2)]
-    assert [(alert.subject, alert.k) for alert in run_alerts(ledger, second)] == [
-        ("b", 1),
-        ("gone", 1),
-        ("a", 2),
-    ]
-    assert [run_summary(ledger, run)["metrics"]["recall"] for run in (first, second)] == [0.5, 1]
-    outcomes = rows(ledger, "subject_outcomes", second, "subject")
-    assert [(row["subject"], row["outcome"]) for row in outcomes] == [
-        ("a", "tp"),
-        ("b", "tp"),
-        ("gone", None),
-    ]
-    assert rows(ledger, "alert_latency", second)[0]["alerts"] == 1
 
 
 def test_results_follow_later_labels_corrections_and_erasure(ledger, ledger_url):

@@ -84,7 +84,7 @@ def test_forget_erases_ledger_and_cache_and_survives_a_replay(rig, command):
     cache, pattern = redis.from_url(rig.urls["redis"]), f"*{rig.rows('SELECT uuid FROM runs')[0][0]}*"
     report = command("forget", "ann", "--json").json
     assert {table for table, count in report["deleted"].items() if count} == {
-        *("alerts", "assessments", "excerpts", "rejections", "states", "cache")
+        *("alerts", "assessments", "cases", "excerpts", "findings", "states", "cache")
     }
     assert f"{rig.topics.names['posts']} stay until an operator deletes them" in str(report["remains"])
     rig.send([*posts, Post("ann", "gloom", "2")])
@@ -99,7 +99,7 @@ def test_a_live_stream_moves_to_a_new_model_and_alerts_nobody_twice(rig, command
     successor = f"{rig.name}-2"
     bundle = write_light_bundle(tmp_path / "next", "drizzle")
     assert rig.worker("--model", bundle).wait(60) == 2  # the old name keeps its bundle
-    rig.worker("--run", successor, "--stream", rig.name, "--model", bundle).ready()
+    rig.worker("--run", successor, "--stream", rig.name, "--model", bundle, "--take-over").ready()
     rig.send([Post("meanwhile", "gloom drizzle", "1")])
     rig.settle(successor)
     assert old.stop() == 0

@@ -1,0 +1,77 @@
+import random
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
+
+from earlyrisk import Post, Round
+from earlyrisk.engine import monitor as engine
+from earlyrisk.engine import scoring
+from earlyrisk.errors import OutageError
+from earlyrisk.ledger.queries import run_counts
+from earlyrisk.monitor.model import fold_peak
+from tests.fixtures.scripted import Scripted, scripted
+
+POSTS = [Post(f"s{k % 7}", f"0.{k * 37 % 100:02}", str(k)) for k in range(200)]
+
+
+class Flaky(Scripted):
+    flaky = True
+
+    def __init__(self, fails):
+        self.fails, self.calls = fails, count()
+
+    def read(self, texts):
+        if self.fails(next(self.calls), texts):
+            raise TimeoutError(texts)
+        return super().read(["0" if text[0] == "T" else text for text in texts])
+
+    def fold(self, histories):
+        return fold_peak(histories, 0.9)
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0, time=lambda: 1.0)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    clock.monotonic = lambda: clock.now
+    for module in (scoring, engine):
+        monkeypatch.setattr(module, "time", clock)
+    return clock
+
+
+def results(fails):
+    return [(each.subject, each.k, each.score) for each in scripted(model=Flaky(fails)).feed(POSTS)]
+
+
+def test_failures_now_and_then_change_no_result(clock):
+    chance, expected = random.Random(0), results(lambda *_: False)
+    assert results(lambda *_: clock.now < 20) == expected
+    assert results(lambda call, _: call % 2 == 0) == expected
+    assert results(lambda call, _: call % 3 < 2) == expected
+    assert results(lambda _, texts: any(chance.random() < 0.3 for _ in texts)) == expected
+
+
+def test_a_long_outage_commits_nothing_and_quotes_no_post():
+    monitor = scripted(model=Flaky(lambda *_: True))
+    with pytest.raises(OutageError, match=r"the model does not answer \(TimeoutError at \S+ line \d+\)$"):
+        monitor.feed(POSTS)
+    assert not any(run_counts(monitor.ledger, monitor.run).values())
+
+
+def test_a_post_that_always_fails_is_rejected_and_a_later_feed_takes_it(tmp_path):
+    options = {"db": tmp_path / "l.db", "run": "mine"}
+    monitor = scripted(model=Flaky(lambda _, texts: "0.37" in texts), **options)
+    assert [each.post for each in monitor.feed(POSTS[:3])] == ["0", "2"]
+    assert run_counts(monitor.ledger, monitor.run)["rejected"] == 1
+    assert [each.post for each in scripted(**options).feed(POSTS[:3])] == ["1"]
+    assert run_counts(monitor.ledger, monitor.run)["rejected"] == 0
+
+
+def test_a_slow_models_work_is_committed_every_few_seconds(clock):
+    committed = []
+    slow = Flaky(lambda _, texts: clock.sleep(len(texts)))
+    engine.feed_all(
+        scripted(model=slow), [Round(post.subject, post.id, (post,)) for post in POSTS], committed.append
+    )
+    assert (sum(committed), max(committed)) == (len(POSTS), engine.FLAKY_SECONDS)
