@@ -12,6 +12,7 @@ from operator import itemgetter
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from earlyrisk.collections.entries import (
     Entry,
@@ -62,7 +63,7 @@ class Buckets(Generic[Key, Item]):
         """Yield the keys in order, each with its items as they were added."""
         parts = self._db.execute("SELECT key, items FROM parts ORDER BY key, rowid")
         for key, own in groupby(parts, itemgetter(0)):
-            yield key, (item for _, items in own for item in self._decode(items))
+            yield key, chain.from_iterable(self._decode(items) for _, items in own)
 
     def __contains__(self, key: object) -> bool:
         return bool(self._db.execute("SELECT 1 FROM parts WHERE key = ? LIMIT 1", (key,)).fetchone())
@@ -153,7 +154,9 @@ class Collection:
     def _by_subject(self, report: Report | None = None) -> Iterator[tuple[str, list[Entry]]]:
         """Yield each subject with its entries in the source's order, without repeats."""
         for subject, entries in self._entries:
-            ordered = sorted(entries, key=lambda entry: self._ranks[entry.file])
+            ordered = list(entries)
+            if ordered[0].file != ordered[-1].file:
+                ordered.sort(key=lambda entry: self._ranks[entry.file])
             kept, repeats, renamed = without_repeats(ordered)
             if report:
                 for entry in repeats:
@@ -184,9 +187,7 @@ class Collection:
             for _, rounds in self.histories():
                 for k, round in enumerate(rounds, 1):
                     encoded = encode(round)
-                    hasher.update(
-                        encode(Round(round.subject, round.id, round.posts)) if round.context else encoded
-                    )
+                    hasher.update(encode(replace(round, context=())) if round.context else encoded)
                     yield k, encoded, len(encoded)
 
         waves: Buckets[int, bytes] = Buckets(bytes)

@@ -30,7 +30,7 @@ _USUAL_ROLES = {name: role for role, names in _USUAL.items() for name in names.s
 _RARER = {
     "subject": re.compile(
         r"(user|author|from(user)?|sender|creator|poster|writer|redditor|speaker|account(?=.))"
-        r"(id|idstr|did|uuid|name|username|screenname|displayname|nickname|handle|acct|login)?|by|handle|uid"
+        r"(id|idstr|did|uuid|name|username|screenname|displayname|nickname|handle|acct|login|email)?|by|handle|uid|email"
     ),
     "text": re.compile(
         r"contents|caption|msg|(raw|post|message|comment|status|body|text)(text|body|content)"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, countOf
 from typing import Any
 
 import msgspec
@@ -27,7 +27,7 @@ from earlyrisk.collections.values import (
 from earlyrisk.errors import InputError
 from earlyrisk.records import MAX_ROUND_BYTES, Post, Round, digest
 
-_round, _time = attrgetter("round"), attrgetter("time")
+_id, _round, _time, _packed = map(attrgetter, ("id", "round", "time", "context"))
 _TAKEN_DOWN = re.compile(r"|\[ ?(deleted|removed)\b[^]]*\]", re.IGNORECASE)
 _decode_context = msgspec.msgpack.Decoder(tuple[Post, ...]).decode
 
@@ -54,7 +54,7 @@ class Entry(msgspec.Struct, gc=False, array_like=True):
 def as_entry(subject: Any, text: Any, title: Any, id: Any, round: Any) -> Entry:
     """Read a row's values, all but its time: what to do without a good one is up to the caller."""
     entry = Entry(as_subject(subject), as_text(text), "" if title is None else as_text(title, "the title"))
-    if id is not None and as_string(id, "the id").strip() not in MISSING:
+    if id is not None and (id if type(id) is str else as_string(id, "the id")).strip() not in MISSING:
         entry.id = as_id(id, "the id")
     if round is not None and filled(round):
         entry.round = as_count(round, "the round")
@@ -95,8 +95,10 @@ def pack_context(writings: Iterable[tuple[Any, Any, Any, Any]]) -> bytes:
     return msgspec.msgpack.encode(posts) if posts else b""
 
 
-def without_repeats(entries: Iterable[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
+def without_repeats(entries: list[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
     """Return the entries to keep, the repeats that were left out, and the kept posts that shared an id."""
+    if len(set(map(_id, entries)) - {None}) == len(entries) - countOf(map(_id, entries), None):
+        return [entry for entry in entries if entry.text is not None or entry.round is not None], [], []
     kept: list[Entry] = []
     repeats, renamed = [], []
     first_with: dict[str, int] = {}
@@ -129,7 +131,7 @@ def _adds_nothing(entry: Entry, other: Entry) -> bool:
 
 def round_sizes(entries: Sequence[Entry], files: Sequence[str]) -> list[int]:
     """Return how many posts each round holds. Refuse rounds that cannot be ordered or assessed."""
-    if all(entry.round is None for entry in entries):
+    if countOf(map(_round, entries), None) == len(entries):
         return [1] * len(entries)
     posts: Counter[int] = Counter()
     size: Counter[int] = Counter()
@@ -178,11 +180,10 @@ def as_rounds(subject: str, entries: Sequence[Entry]) -> list[Round]:
     ordered = by_time(entries)
     posts = as_posts(ordered)
     if not entries or entries[0].round is None:
-        written = (entry for entry in ordered if entry.text is not None)
-        return [
-            Round(subject, post.id or "", (post,), _context([entry]) if entry.context else ())
-            for post, entry in zip(posts, written, strict=True)
-        ]
+        if not any(map(_packed, entries)):
+            return [Round(subject, post.id or "", (post,)) for post in posts]
+        pairs = zip(posts, ordered, strict=True)
+        return [Round(subject, post.id or "", (post,), _context([entry])) for post, entry in pairs]
     own = {number: tuple(group) for number, group in groupby(sorted(posts, key=_round), _round)}
     members = defaultdict(list)
     for entry in entries:

@@ -28,10 +28,11 @@ from earlyrisk.collections.values import MISSING, BadValue, filled, quoted
 Keys = tuple[str, ...]  # of each row, the first of these columns that is filled counts
 Getter = Callable[[Record], Any]
 
-REPLY = re.compile(r"\s*(re|fwd?|aw)\s*:", re.IGNORECASE)
+_REPLY = re.compile(r"\s*(re|fwd?|aw)\s*:", re.IGNORECASE)
 
 _STABLE_ID = re.compile(r"(.+?)(?:id|idstr|did|uuid)")
-_HANDLE = re.compile(r"(user|screen|display|nick)?name|nick|handle|acct|login|")
+_SAME_ACCOUNT = re.compile(r"(user|screen|display|nick)?name|nick|handle|acct|login|email|id|idstr|did|")
+_NUMBERED = re.compile(r"(\S+ )?\S*\d\S*")  # s017, Patient 17
 _OTHERS = re.compile(r"quot|retweet|repost|reblog|repl|parent|root|embed|user|author|account", re.IGNORECASE)
 _WHOLE_TEXT = re.compile(r"(extendedtweet|tweet)?(full|extended)(text|content|body)|(text|content|body)full")
 _CUT = re.compile(r"(?:…|\.\.\.)\s*(?:https?://\S+)?\s*$")
@@ -50,14 +51,18 @@ _EVIDENCE = 50  # rows that are tried as dates
 
 def getter(keys: Sequence[str]) -> Getter:
     """Return what takes a value from a record. A dotted key is a column's name, or else a path."""
-    if len(keys) != 1:
-        getters = [getter([key]) for key in keys]
-        return lambda record: next(filter(filled, (get(record) for get in getters)), None)
-    (key,) = keys
-    if "." not in key:
-        return methodcaller("get", key)
-    path = key.split(".")
-    return lambda record: record[key] if key in record else dig(record, path)
+    if len(keys) == 1 and "." not in keys[0]:
+        return methodcaller("get", keys[0])
+    places = [(key, key.split(".")) for key in keys]
+
+    def first_filled(record: Record) -> Any:
+        for key, path in places:
+            value = record[key] if key in record else dig(record, path) if path[0] in record else None
+            if value is not None and filled(value):
+                return value
+        return None
+
+    return first_filled
 
 
 def advice(role: str, name: str) -> str:
@@ -85,24 +90,43 @@ class Roles:
         return self[role]
 
     def getter(self, role: str) -> Getter:
-        keys = self[role]
-        if not keys and role not in (*self._columns, *self._known, *self._names):
-            keys = (role,)  # JSON may bring a key only after its first rows
-        if role == "time" and (clock := self._clock):
-            day, hour = getter(keys), getter([clock])
-            return lambda record: f"{day(record) or ''} {hour(record) or ''}"
-        return getter(keys) if keys else methodcaller("get", None)
+        return self._computed(role) or methodcaller("get", self._key(role))
+
+    def lookups(self) -> tuple[list[Any], list[tuple[int, Getter]]]:
+        """Return each role's key in the order of `ROLES`, and a getter wherever a key is not enough."""
+        computed = enumerate(map(self._computed, ROLES))
+        return list(map(self._key, ROLES)), [(place, get) for place, get in computed if get]
 
     def describe(self, role: str) -> str | None:
-        names = " or ".join(key for key in self[role] if key in self._names) or " or ".join(self[role][:1])
+        if role == "subject" and "person" in self._columns:
+            return f"(all by {self._columns['person']})"
+        if role == "subject" and self._columns.get(role) == NONE:
+            return "(each row is by another person)"
+        names = " or ".join(key for key in self[role] if key in self._names)
         return f"{names} and {self._clock}" if role == "time" and self._clock else names or None
 
     def values(self, key: str) -> list[Any]:
         """Return what a column holds in the first rows."""
         return list(map(getter([key]), self._document.sample))
 
+    def _key(self, role: str) -> str | None:
+        unseen = role not in (*self._columns, *self._known, *self._names)
+        return next(iter(self[role]), role if unseen else None)  # JSON may bring a key after its first rows
+
+    def _computed(self, role: str) -> Getter | None:
+        keys = self[role]
+        if role == "subject" and (person := self._columns.get("person")):
+            return lambda record: person
+        if role == "time" and self._clock:
+            day, hour = getter(keys), getter([self._clock])
+            return lambda record: f"{day(record) or ''} {hour(record) or ''}"
+        if role == "title" and self.subject_lines in keys:  # an answer's subject line is someone else's
+            line = getter(keys)
+            return lambda record: None if _REPLY.match(str(line(record))) else line(record)
+        return getter(keys) if len(keys) > 1 or "." in "".join(keys) else None
+
     def _choose(self, role: str) -> Keys:
-        if self._columns.get(role) == NONE:
+        if self._columns.get(role) == NONE or (role == "subject" and "person" in self._columns):
             return ()
         if role in self._columns:
             key = self._named(role)
@@ -169,42 +193,43 @@ class Roles:
         return tuple(names)
 
     def _other(self, role: str, names: list[str]) -> Keys:
-        if role == "title" and not names and self.subject_lines:
+        if role == "title" and not names and self["subject"] and self.subject_lines:
             return (self.subject_lines,)
         names = [name for name in names if not any(isinstance(v, list) for v in self.values(name))]
         names = self._exact(role, names) or names
         if role == "id" and len(names) > 1:  # a comment also carries the id of the post that it answers
             names = [n for n in names if len(set(self._texts(n))) == len(self._document.sample)] or names
-        if len(names) > 1 and all(self._texts(name) == self._texts(names[0]) for name in names):
-            return (names[0],)
-        return self._one(role, names)
+        return (names[0],) if self._alike(names) else self._one(role, names)
 
     def _subject(self, names: list[str]) -> Keys:
-        if exact := self._exact("subject", names)[:1]:
-            lines = self._texts(exact[0])
-            authors = [name for name in self._by_name("subject", rarer=True) if name != exact[0]]
-            rivals = [name for name in names if name != exact[0]]
-            worded = 2 * sum(" " in line for line in lines) > len(lines)
-            numbered = all(re.fullmatch(r"(\S+ )?\S*\d\S*", line) for line in lines)
-            coded = numbered or (len(set(lines)) < len(lines) and not worded)
-            if any(map(REPLY.match, lines)) or (worded and not numbered and authors):
-                if rivals or not any(
-                    self._same_people(exact[0], n) and len(set(lines)) < len(lines) for n in authors
-                ):
-                    self.subject_lines, names = exact[0], rivals or self._in_use(authors)
-            elif coded and all(self._same_people(exact[0], name) for name in rivals):
-                return (exact[0],)
-        if len(names) > 1 and all(self._texts(name) == self._texts(names[0]) for name in names):
-            return tuple(self._exact("subject", names) or names)[:1]
-        # People rename themselves, so an id beats a name of the same account.
-        for name in sorted(
-            names, key=len, reverse=True
-        ):  # id_str before id, which JavaScript may have rounded
+        if exact := self._exact("subject", names):
+            names = self._people_or_lines(exact[0], usual_rivals=len(names) > 1)
+        if self._alike(names):
+            return (names[0],)
+        # People rename themselves, so an id beats a name of the same account. id_str is safer than id.
+        for name in sorted(names, key=len, reverse=True):
             if match := _STABLE_ID.fullmatch(plain(self._local(name))):
                 rest = [plain(self._local(other)).removeprefix(match[1]) for other in names if other != name]
-                if all(_HANDLE.fullmatch(other) or other in ("id", "idstr", "did") for other in rest):
+                if all(map(_SAME_ACCOUNT.fullmatch, rest)):
                     return (name,)
         return self._one("subject", names)
+
+    def _people_or_lines(self, key: str, usual_rivals: bool) -> list[str]:
+        """A column named "subject" holds people, or e-mails' subject lines. Return the candidates."""
+        authors = [name for name in self._by_name("subject", rarer=True) if name != key]
+        lines, rivals = self._texts(key), self._in_use(authors)
+        numbered = all(map(_NUMBERED.fullmatch, lines))
+        worded = 2 * sum(" " in line and not line.istitle() for line in lines) > len(lines) and not numbered
+        if any(map(_REPLY.match, lines)) or (worded and rivals):
+            self.subject_lines = key
+            return [name for name in rivals if usual_role(self._local(name))] or rivals
+        same = all(self._same_people(key, name) for name in rivals)
+        if (numbered and not usual_rivals) or (same and (numbered or len(set(lines)) < len(lines))):
+            return [key]
+        return sorted([key, *rivals], key=self._names.index)
+
+    def _alike(self, names: Sequence[str]) -> bool:
+        return len(names) > 1 and all(self._texts(name) == self._texts(names[0]) for name in names)
 
     def _same_people(self, one: str, other: str) -> bool:
         pairs = set(zip(map(str, self.values(one)), map(str, self.values(other)), strict=True))

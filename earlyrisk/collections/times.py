@@ -16,7 +16,7 @@ _TWEETED = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}) (\d{4}
 _MONTHS = {name: n for n, name in enumerate(re.findall("...", "JanFebMarAprMayJunJulAugSepOctNovDec"), 1)}
 # The parser would follow POSIX, where GMT+1 lies west of Greenwich. Browsers add the zone's name in brackets.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][0-9:]+)(?: \(.*\))?")
-_FAR_YEAR = re.compile(r"(000\d|[+-]?\d{5,6})-\d\d-\d\d|-?infinity")
+_FAR_YEAR = re.compile(r"(000\d|[+-]?\d{5,})-\d\d-\d\d|-?infinity|<value out of range")  # the last is Arrow's
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1900, 9999))
 
@@ -56,12 +56,12 @@ def as_time(value: Any, day_first: bool | None = None) -> float | None:
     if text in MISSING:
         return None
     try:
-        if text[4:5] != "-" and (stamp := _STAMP.fullmatch(text)):
-            time = datetime.fromisoformat(f"{text[:8]}T{stamp[1][8:]:0<6}")
-        elif text[4:5] != "-" and _NUMBER.fullmatch(text):
-            return _in_range(_number(text, typed=isinstance(value, str)), text)
-        else:
+        if text[4:5] == "-" or not _NUMBER.fullmatch(text):
             time = _date(text, day_first)
+        elif stamp := _STAMP.fullmatch(text):
+            time = datetime.fromisoformat(f"{text[:8]}T{stamp[1][8:]:0<6}")
+        else:
+            return _in_range(_number(text, typed=isinstance(value, str)), text)
         seconds = time.timestamp() if time.tzinfo else (time - _EPOCH).total_seconds()
     except BadValue:
         raise

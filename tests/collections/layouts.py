@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape
 
 import openpyxl
 
+from earlyrisk.collections import read
 from earlyrisk.collections.files.archives import zstd
 
 # subject, time, title, text; by subject as a string, then by time
@@ -149,3 +150,15 @@ def workbook(root):
 
 
 LAYOUTS = [one_file_a_subject, chunks, pos_and_neg, threads, reddit, lines, delimited, tabs, workbook]
+
+
+def said(path, **columns):
+    """Return each subject's texts in order."""
+    found = {}
+    for post in read(path, columns=columns).posts():
+        found.setdefault(post.subject, []).append(post.text)
+    return found
+
+
+def reasons(remarks):
+    return {each.reason: each.count for each in remarks}

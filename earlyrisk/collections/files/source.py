@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]  # its number and its cells
 _BLOCK = 2**16
 # What Excel saves a CSV in, on Windows in each region and on a Mac.
 _CODE_PAGES = [*(f"cp{n}" for n in range(1250, 1258)), "cp874", "cp932", "gb18030", "cp949", "mac-roman"]
+_PUNCTUATION = "€…‘’“”•–—™\xa0¡£©«®°·»½¿".encode("cp1252")
 
 
 class NotPosts(InputError):
@@ -128,6 +129,9 @@ def _encoding_of(data: bytes) -> str:
         return "utf-8"
     import chardet
 
-    guess = chardet.detect(data, include_encodings=_CODE_PAGES)
-    # A few accents in English text fit many code pages equally well.
-    return guess["encoding"] if guess["encoding"] and guess["confidence"] > 0.09 else "Windows-1252"
+    accented = b"\n".join(line for line in data.splitlines() if not line.isascii())
+    guess = chardet.detect(accented, include_encodings=_CODE_PAGES)
+    # English, and text with only a few kinds of accent, fit many code pages equally well.
+    letters = {byte for byte in accented if byte > 127 and byte not in _PUNCTUATION}
+    telling = guess["encoding"] and guess["language"] != "en" and len(letters) > 3
+    return str(guess["encoding"]) if telling else "Windows-1252"

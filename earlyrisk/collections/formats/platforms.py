@@ -5,7 +5,8 @@ from html.parser import HTMLParser
 from typing import Any, ClassVar
 
 from earlyrisk.collections.columns import Columns, Record, dig
-from earlyrisk.collections.formats.rows import BOT, REPOST, Rows
+from earlyrisk.collections.formats.odd_rows import BOT, REPOST
+from earlyrisk.collections.formats.rows import Rows
 from earlyrisk.collections.roles import Keys
 from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.values import as_string, filled
@@ -30,6 +31,7 @@ class Reddit(Rows):
         "id": ("id",),
         "round": (),
     }
+    CLEAN_TEXT = CLEAN_TITLE = staticmethod(unescaped)
 
     def matches(self, document: Document, columns: Columns) -> bool:
         """A table with just one of the texts is plain rows. So is a dump whose own columns the user names."""
@@ -39,27 +41,20 @@ class Reddit(Rows):
         return {"author", "created_utc"} <= keys and texts > (document.syntax == "table") and not named
 
     def posts(self, document: Document, columns: Columns) -> Iterator[Record]:
-        for record in document:
-            if type(record.get("replies")) is dict:
-                yield from map(self._numbered, self._with_replies(record))
-            else:
-                yield self._numbered(record)
+        for top in document:
+            for record in _with_replies(top) if "replies" in top else (top,):
+                # Comments and submissions are numbered apart; Reddit's own prefixes keep their ids apart.
+                if id := record.get("id"):  # where the two were merged, each record has both texts' keys
+                    comment = filled(record.get("body")) if "selftext" in record else "body" in record
+                    record["id"] = f"t1_{id}" if comment else f"t3_{id}"
+                yield record
 
-    def clean(self, text: Any) -> Any:
-        return unescaped(text)
 
-    def _with_replies(self, record: Record) -> Iterator[Record]:
-        yield record
-        for child in dig(record, ("replies", "data", "children")) or ():
-            if type(reply := dig(child, ["data"])) is dict:
-                yield from self._with_replies(reply)
-
-    def _numbered(self, record: Record) -> Record:
-        """Comments and submissions are numbered apart; Reddit's own prefixes keep their ids apart."""
-        if id := record.get("id"):  # where the two were merged, each record has both texts' keys
-            comment = filled(record.get("body")) or ("body" in record and "selftext" not in record)
-            record["id"] = f"t1_{id}" if comment else f"t3_{id}"
-        return record
+def _with_replies(record: Record) -> Iterator[Record]:
+    yield record
+    for child in dig(record, ("replies", "data", "children")) or ():
+        if type(reply := dig(child, ["data"])) is dict:
+            yield from _with_replies(reply)
 
 
 class _Paragraphs(HTMLParser):
@@ -80,6 +75,10 @@ class _Paragraphs(HTMLParser):
         self.parts.append(ends.get(tag, ""))
 
 
+def _without_html(text: Any) -> Any:
+    return "".join(_Paragraphs(text).parts) if type(text) is str else text
+
+
 class Mastodon(Rows):
     """Statuses from the API, or the `outbox.json` of an account's archive."""
 
@@ -91,6 +90,7 @@ class Mastodon(Rows):
         "time": ("created_at", "published"),
         "id": ("id",),
     }
+    CLEAN_TEXT = staticmethod(_without_html)
 
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
@@ -103,12 +103,6 @@ class Mastodon(Rows):
                 document.skip(REPOST)
             else:
                 yield record
-
-    def clean(self, text: Any) -> Any:
-        return "".join(_Paragraphs(text).parts) if type(text) is str else text
-
-    def clean_title(self, title: Any) -> Any:
-        return title  # a content warning is plain text
 
 
 class Bluesky(Rows):
@@ -180,6 +174,13 @@ class Discord(Rows):
                 yield record
 
 
+def _joined(text: Any) -> Any:
+    """A text with any formatting is a list of its parts."""
+    if type(text) is not list:
+        return text
+    return "".join(as_string(part.get("text") if type(part) is dict else part, "the text") for part in text)
+
+
 class Telegram(Rows):
     """Telegram Desktop's export of one chat, or of a whole account."""
 
@@ -191,6 +192,7 @@ class Telegram(Rows):
         "time": ("date_unixtime", "date"),  # the latter is in the exporting computer's zone
         "id": ("id",),
     }
+    CLEAN_TEXT = staticmethod(_joined)
 
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
@@ -205,10 +207,3 @@ class Telegram(Rows):
             else:  # each chat numbers its own messages
                 when = record.get("date_unixtime") or record.get("date")
                 yield record | {"id": f"{record.get('id')}@{when}"}
-
-    def clean(self, text: Any) -> Any:
-        if type(text) is not list:
-            return text
-        return "".join(
-            as_string(part.get("text") if type(part) is dict else part, "the text") for part in text
-        )

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 from earlyrisk.collections.columns import Columns, Record, dig
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.files.source import NotPosts
+from earlyrisk.collections.formats.odd_rows import REPOST
 from earlyrisk.collections.formats.platforms import unescaped
-from earlyrisk.collections.formats.rows import REPOST, Rows
+from earlyrisk.collections.formats.rows import Rows
 from earlyrisk.collections.roles import Keys
 from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.syntax.json_values import json_values
@@ -26,6 +27,7 @@ class Tweets(Rows):
         "time": ("created_at",),
         "id": ("id_str", "id"),
     }
+    CLEAN_TEXT = staticmethod(unescaped)
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}  # by account id
@@ -50,9 +52,6 @@ class Tweets(Rows):
             if "subject" not in columns and type(user := record.get("user")) is dict:
                 self._keep_name(document, user)
             yield record
-
-    def clean(self, text: Any) -> Any:
-        return unescaped(text)
 
     def _keep_name(self, document: Document, user: Record) -> None:
         """Tell people apart by account id, and call each by the first name that the account is seen with."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earlyrisk.collections.columns import Columns, check_columns
-from earlyrisk.collections.formats.rows import row_reader
+from earlyrisk.collections.formats.rows import Rows
 from earlyrisk.collections.labels.subject_lists import open_file
 from earlyrisk.collections.roles import Roles, getter
 from earlyrisk.collections.syntax.documents import open_document
@@ -26,13 +26,11 @@ def read_labelled(path: str | Path, columns: Columns | None = None) -> Labelled:
         document = open_document(source, columns)
         with document.placing_errors():
             roles = Roles(document, columns)
-            post, label = row_reader(roles), getter(roles.need("label"))
+            post, label = Rows().text_reader(roles), getter(roles.need("label"))
             for record in document:
                 row = post(record)
                 table.texts.append(row.content)
-                table.subjects.append(
-                    columns.get("person") or ("" if is_nobody(row.subject) else row.subject)
-                )
+                table.subjects.append("" if is_nobody(row.subject) else row.subject)
                 table.labels.append(as_string(label(record), "the label").strip())
                 if not table.labels[-1]:
                     raise BadValue("the label is missing")

@@ -53,7 +53,8 @@ class Document:
         self._records = chain(top, rest)
 
     def __iter__(self) -> Iterator[Record]:
-        for self.count, (self._number, record) in enumerate(self._records, 1):  # noqa: B020
+        for self._number, record in self._records:  # noqa: B020
+            self.count += 1
             yield record
 
     @property

@@ -134,8 +134,9 @@ class _Finder:
 
     def _table(self, value: Record) -> Iterator[Record] | None:
         """Return the rows of a table that pandas wrote column by column, or with `orient="split"`."""
-        if type(names := value.get("columns")) is list and is_list(value.get("data")):
-            rows = (row for _, row in members(value["data"]))
+        if is_list(value.get("columns")) and is_list(value.get("data")):
+            names = whole(value["columns"])
+            rows = (whole(row) for _, row in members(value["data"]))
             return (dict(zip(map(str, names), r, strict=False)) if type(r) is list else r for r in rows)
         tops = {name: list(islice(members(column), _GLANCE)) for name, column in value.items()}
         index, *others = {tuple(key for key, _ in top) for top in tops.values()} or [()]

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from earlyrisk.collections.columns import Columns, no_column, plain, roles_among
 from earlyrisk.collections.files.source import HEADER_ROWS, MAX_LINE, NotPosts, Row, Source
@@ -91,24 +91,20 @@ class _StrayQuote(Exception):
 
 def split_rows(source: Source, lines: Iterable[str], delimiter: str, width: int = 0) -> Iterator[Row]:
     """Yield the filled rows of CSV. Given the header's width, look out for quotes that are only text."""
-    rest, held = iter(lines), []
-
-    def holding() -> Iterator[str]:
-        for line in rest:
-            held.append(line)
-            yield line
-
-    reader = csv.reader(holding(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rest = iter(lines)
+    held: list[str] = []
+    holding = filterfalse(held.append, rest)  # passes every line on, and keeps the present row's
+    reader = csv.reader(holding, delimiter=delimiter, skipinitialspace=True, strict=True)
     number, tabs = 1, delimiter == "\t"
     try:
         for cells in reader:
-            if len(held) > 1 and _are_rows(held, delimiter, width):
+            if (count := len(held)) > 1 and _are_rows(held, delimiter, width):
                 raise csv.Error
-            if tabs and (len(held) > 1 or ('""' in held[0] and _ESCAPED_QUOTE.search(held[0]))):
+            if tabs and width and (count > 1 or ('""' in held[0] and _ESCAPED_QUOTE.search(held[0]))):
                 width = 0  # only a writer that quotes makes such a cell
-            if any(map(str.strip, cells)):
+            if cells and (cells[0].strip() or any(map(str.strip, cells))):
                 yield number, cells
-            number += len(held)
+            number += count
             held.clear()
     except csv.Error:
         if tabs and _are_rows(held, delimiter, width):
@@ -120,15 +116,17 @@ def split_rows(source: Source, lines: Iterable[str], delimiter: str, width: int 
 
 
 def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether each line that a quote has swallowed is a whole row. Prose has commas, so CSV needs dates."""
+    """Whether the lines that a quote has swallowed are whole rows. Prose has commas, so CSV needs dates."""
+    if width < 2 or lines[0].count(delimiter) < width - 1:
+        return False
     rows = [line.rstrip("\n").split(delimiter) for line in lines if not line.isspace()]
-    if width < 2 or not all(len(row) >= width and not "".join(row[width:]).strip() for row in rows):
+    whole = [row for row in rows if len(row) >= width and not "".join(row[width:]).strip()]
+    if len(whole) < len(rows) and len(whole) < max(4, 0.8 * len(rows)):  # many rows may hide a faulty one
         return False
     if delimiter != "\t":
-        return len(rows) > 1 and any(all(_DATE.match(row[n]) for row in rows) for n in range(width))
-    return len(lines) == 1 or (
-        len(rows) > 1 and all(any(map(str.isalnum, "".join(row[:-1]))) for row in rows)
-    )
+        return len(rows) > 1 and any(all(_DATE.match(row[n]) for row in whole) for n in range(width))
+    named = all(any(map(str.isalnum, "".join(row[:-1]))) for row in whole)
+    return len(lines) == 1 or (len(rows) > 1 and named)
 
 
 def _named(place: str, header: list[str], rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -140,7 +138,7 @@ def _named(place: str, header: list[str], rows: Iterable[Row]) -> Iterator[tuple
                 "complete the row, and quote any cell that holds a separator or a line break"
             )
         if cells[0] != header[0] or not _same(cells, header):  # joined files
-            yield number, dict(zip(names, cells, strict=False))
+            yield number, dict(zip(names, cells))  # noqa: B905 (a keyword makes the call a third slower)
 
 
 def _same(cells: list[str], header: list[str]) -> bool:
