@@ -1,15 +1,20 @@
-# Put POSTGRES_PASSWORD, REDIS_PASSWORD and Grafana's passwords in .env first: see docs/operating.md.
+# Put KAFKA_PASSWORD, POSTGRES_PASSWORD, REDIS_PASSWORD and Grafana's passwords in .env first: see docs/operating.md.
 name: earlyrisk
 
 include:
   - services/grafana/compose.yml
 
+x-kafka-login: &kafka-login >-
+  org.apache.kafka.common.security.plain.PlainLoginModule required username="earlyrisk"
+  password="${KAFKA_PASSWORD:?set it in .env}" user_earlyrisk="${KAFKA_PASSWORD}";
+
 x-worker: &worker
-  image: earlyrisk:local
-  build: { context: ., dockerfile: services/Dockerfile }
   command: [worker, --run, "${EARLYRISK_RUN:-live}", --health, "0.0.0.0:9100"]
   environment:
     EARLYRISK_KAFKA: kafka:19092
+    EARLYRISK_KAFKA_SECURITY_PROTOCOL: SASL_PLAINTEXT
+    EARLYRISK_KAFKA_USERNAME: earlyrisk
+    EARLYRISK_KAFKA_PASSWORD: ${KAFKA_PASSWORD:?set it in .env}
     EARLYRISK_REDIS: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     EARLYRISK_DB: postgresql://earlyrisk:${POSTGRES_PASSWORD:?set it in .env}@postgres/earlyrisk
   volumes: [encoders:/home/earlyrisk/.cache]
@@ -32,7 +37,13 @@ services:
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_LISTENERS: INSIDE://:19092,HOST://:9092,CONTROLLER://localhost:9093
       KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,HOST://127.0.0.1:9092
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:SASL_PLAINTEXT,HOST:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT
+      KAFKA_SASL_ENABLED_MECHANISMS: PLAIN
+      KAFKA_SASL_MECHANISM_INTER_BROKER_PROTOCOL: PLAIN
+      KAFKA_SASL_MECHANISM_CONTROLLER_PROTOCOL: PLAIN
+      KAFKA_LISTENER_NAME_INSIDE_PLAIN_SASL_JAAS_CONFIG: *kafka-login
+      KAFKA_LISTENER_NAME_HOST_PLAIN_SASL_JAAS_CONFIG: *kafka-login
+      KAFKA_LISTENER_NAME_CONTROLLER_PLAIN_SASL_JAAS_CONFIG: *kafka-login
       KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
@@ -46,8 +57,8 @@ services:
     volumes: [kafka:/var/lib/kafka/data]
     ports: ["127.0.0.1:9092:9092"]
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:19092"]
-      interval: 15s
+      test: [CMD, bash, -c, "exec 3<>/dev/tcp/kafka/19092"]
+      interval: 5s
       start_period: 1m
     restart: unless-stopped
 
@@ -79,10 +90,15 @@ services:
       interval: 5s
     restart: unless-stopped
 
-  worker: *worker
+  worker:
+    <<: *worker
+    image: earlyrisk:local
+    build: { context: ., dockerfile: services/Dockerfile }
 
   worker-gpu:
     <<: *worker
+    image: earlyrisk:local-gpu
+    build: { context: ., dockerfile: services/Dockerfile, args: { EXTRAS: gpu } }
     profiles: [gpu]
     deploy:
       resources:

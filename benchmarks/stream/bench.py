@@ -1,5 +1,6 @@
 """Throwaway servers and one stream on them, for the benchmarks beside this file."""
 
+import os
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,7 @@ def bench(bundle=None):
         folder = Path(name)
         stack = Stack(folder / "stack")
         stack.up()
+        os.environ.update(stack.kafka.login)
         try:
             with closing(Rig(stack.urls, bundle or write_light_bundle(folder / "light"), folder)) as rig:
                 yield stack, rig

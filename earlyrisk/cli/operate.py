@@ -1,11 +1,13 @@
-"""Commands that run the stream: `worker`, `replay`, `alerts`, `status`, `forget` and `stack`."""
+"""Commands that run the stream: `worker`, `replay`, `alerts`, `status`, `forget`, `stack` and more."""
 
 from __future__ import annotations
 
 import errno
 import logging
+import math
 import os
 import select
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,14 +35,12 @@ from earlyrisk.cli.options import (
     RunName,
     Stream,
 )
-from earlyrisk.cli.output import print_facts, print_json, report_skipped, start_logging
+from earlyrisk.cli.output import cell, print_facts, print_json, report_skipped, start_logging
 from earlyrisk.errors import InputError
-from earlyrisk.stream import PARTITIONS, SESSION_TIMEOUT
+from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT
 
 if TYPE_CHECKING:
     from earlyrisk.records import Alert
-    from earlyrisk.stream.following import Webhook
-    from earlyrisk.stream.retry import Patience
 
 commands = Typer()
 
@@ -60,12 +60,29 @@ def worker_command(
     shadow: Shadow = False,
     take_over: TakeOver = False,
     keep_text: KeepText = False,
+    keep_posts: Annotated[
+        str | None,
+        Option(
+            metavar="DAYS|forever",
+            help="How long posts stay once every run has read them. The stream remembers it; at first 30.",
+        ),
+    ] = None,
+    retry_rejected: Annotated[
+        bool, Option("--retry-rejected", help="First try again the messages that this run has rejected.")
+    ] = False,
+    new_ledger: Annotated[
+        bool,
+        Option("--new-ledger", help="The stream's ledger is lost: start afresh, and alert everyone again."),
+    ] = False,
     device: Device = None,
     partitions: Partitions = PARTITIONS,
     health: Annotated[str | None, Option(metavar="[HOST:]PORT", help="Serve /health and /metrics.")] = None,
     session_timeout: Annotated[
         float, Option(min=1, max=300, help="Seconds before a silent worker's partitions go to the others.")
     ] = SESSION_TIMEOUT,
+    stall_timeout: Annotated[
+        float, Option(min=0.2, help="Seconds without progress on unread posts before /health fails.")
+    ] = STALL_TIMEOUT,
 ) -> None:
     """Assess a stream from Kafka and publish its alerts, until stopped. Start more of these to scale."""
     from earlyrisk.stream.retry import Patience
@@ -77,19 +94,23 @@ def worker_command(
     from earlyrisk.stream.worker import Settings, work
 
     monitor = partial(
-        Monitor,
-        model,
-        policy,
-        db=db,
-        run=run,
-        stream=stream,
-        keep_text=keep_text,
-        device=device,
-        shadow=shadow,
-        take_over=take_over,
-        driver="worker",
-    )
-    work(monitor, Settings(kafka, redis, partitions, session_timeout, health), patience)
+        Monitor, model, policy, db=db, run=run, stream=stream, keep_text=keep_text, device=device,
+        shadow=shadow, take_over=take_over, driver="worker",
+    )  # fmt: skip
+    settings = Settings(
+        kafka, redis, db, run, stream, partitions, session_timeout, stall_timeout, health,
+        _seconds(keep_posts), new_ledger, retry_rejected,
+    )  # fmt: skip
+    work(monitor, settings, patience)
+
+
+def _seconds(days: str | None) -> float | None:
+    if days is None:
+        return None
+    with suppress(ValueError):
+        if (number := math.inf if days == "forever" else float(days)) >= 0:
+            return number * DAY
+    raise InputError("--keep-posts needs a number of days, or forever")
 
 
 @commands.command("replay")
@@ -110,18 +131,18 @@ def replay_command(
     """Send a collection to Kafka, subjects interleaved, and its labels to the ledger."""
     from earlyrisk.collections import read
     from earlyrisk.ledger.database import open_ledger
-    from earlyrisk.ledger.runs import store_labels, stream_of
+    from earlyrisk.ledger.runs import store_labels
     from earlyrisk.progress import progress
     from earlyrisk.stream.operations import replay
+    from earlyrisk.stream.register import check_ledger
     from earlyrisk.stream.topics import Topics
 
     start_logging()
     collection = read(path, gold, parse_columns(columns))
     report_skipped(collection)
     if db:
-        ledger = open_ledger(db)
-        stream = stream_of(ledger, run, stream)
-        store_labels(ledger, stream, collection.labels)
+        stream, _ = check_ledger(db, kafka, run, stream)
+        store_labels(open_ledger(db), stream, collection.labels)
     elif collection.labels:
         raise InputError("the collection's labels go to the ledger: give --db or set EARLYRISK_DB")
     with (
@@ -149,30 +170,31 @@ def alerts_command(
     from_start: Annotated[bool, Option("--from-start", help="Ignore where this follower stopped.")] = False,
     once: Annotated[bool, Option("--once", help="Exit at the topic's present end.")] = False,
 ) -> None:
-    """Print each new alert as a line of JSON. It resumes where it stopped, and drops repeats."""
-    from earlyrisk.ledger.database import open_ledger
+    """Print each new alert and follow-up as a line of JSON. It resumes where it last stopped."""
+    from earlyrisk.ledger.database import NoLedgerError, open_ledger
     from earlyrisk.ledger.runs import stream_of
-    from earlyrisk.records import digest
-    from earlyrisk.stream.following import Follower, Webhook
+    from earlyrisk.stream.following import Follower, LedgerLink
     from earlyrisk.stream.retry import Patience, StoppedError, outages
     from earlyrisk.stream.topics import Topics
+    from earlyrisk.stream.webhook import Webhook
 
     start_logging()
-    patience = Patience().stop_on_signals()
+    log, patience = logging.getLogger(__name__), Patience().stop_on_signals()
     secret = os.environ.get("EARLYRISK_WEBHOOK_SECRET")
-    receiver = AlertReceiver(Webhook(webhook, secret) if webhook else None, patience)
-    if webhook and not secret:
-        logging.getLogger(__name__).warning("EARLYRISK_WEBHOOK_SECRET is not set, so alerts go unsigned")
-
-    # Each webhook keeps its own place, so that a look from a terminal takes no alert away from it.
-    follower = name or (f"webhook-{digest(webhook)[:12]}" if webhook else "terminal")
-    try:
+    receiver = Webhook(webhook, secret) if webhook else None
+    if receiver:
+        log.info("in `earlyrisk status` this webhook is %s", name or receiver.name)
+        if not secret:
+            log.warning("EARLYRISK_WEBHOOK_SECRET is not set, so alerts go unsigned")
+        if not db:
+            log.warning("without --db, `earlyrisk status` cannot show what this webhook has not accepted")
+    with suppress(StoppedError):
         if db and not stream:
-            stream = stream_of(patience(outages()(open_ledger), db), run, None)
+            with suppress(NoLedgerError):
+                stream = stream_of(patience(outages()(partial(open_ledger, db, create=False))), run, None)
         with Topics(kafka, stream or run) as topics:
-            Follower(topics, follower, receiver, patience).follow(from_start=from_start, once=once)
-    except StoppedError:
-        return
+            follower = Follower(topics, name, receiver, Stdout(), LedgerLink(db), patience)
+            follower.follow(from_start=from_start, once=once)
 
 
 @commands.command("status")
@@ -186,12 +208,56 @@ def status_command(
     """Show a run's progress: posts, alerts, rejections, and what is left to read and to publish."""
     from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.runs import find_run, stream_of
-    from earlyrisk.stream.operations import status
+    from earlyrisk.stream.status import status
 
     start_logging()
     ledger = open_ledger(db, create=False)
     name = run or find_run(ledger, None).name
-    print_facts(status(ledger, name, stream_of(ledger, name, stream), kafka), as_json)
+    facts = status(ledger, name, stream_of(ledger, name, stream), kafka)
+    if as_json:
+        print_json(facts)
+        return
+    webhooks, warnings = facts.pop("webhooks"), facts.pop("warnings")
+    print_facts(facts, as_json)
+    for each in webhooks:
+        oldest = (
+            f", the oldest for {each.oldest_seconds:,.0f} s ({each.oldest_ids[0]})"
+            if each.undelivered
+            else ""
+        )
+        print(f"{cell(each.name)}: {each.undelivered:,} undelivered{oldest}")
+    for warning in warnings:
+        print(f"warning: {cell(warning)}")
+
+
+@commands.command("promote")
+def promote_command(run: RunName, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
+    """Make a shadow the live run. People whom it found, and the stream has not alerted, are alerted now."""
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.runs import find_run, promote
+
+    ledger = open_ledger(db, create=False)
+    facts = {"run": run, **promote(ledger, find_run(ledger, run))}
+    print_facts(facts if as_json else facts | {"retired": ", ".join(facts["retired"]) or None}, as_json)
+
+
+@commands.command("retire")
+def retire_command(
+    run: OptionalRun = None,
+    db: Db = DEFAULT_DB,
+    webhook: Annotated[
+        str | None, Option(metavar="NAME", help="Give up this webhook of the run's stream, and not the run.")
+    ] = None,
+) -> None:
+    """Give up a run, so that no posts are kept for it; or a webhook, so that `status` stops counting it."""
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.deliveries import retire_follower
+    from earlyrisk.ledger.runs import find_run, retire
+
+    ledger = open_ledger(db, create=False)
+    found = find_run(ledger, run)
+    retire_follower(ledger, found.stream_id, webhook) if webhook else retire(ledger, found)
+    print(f"Retired {cell(webhook or found.name)}.")
 
 
 @commands.command("forget")
@@ -201,7 +267,8 @@ def forget_command(
     redis: OptionalRedis = None,
     kafka: OptionalKafka = None,
     unknown_too: Annotated[
-        bool, Option("--even-if-unknown", help="Ignore an id that has no posts yet.")
+        bool,
+        Option("--even-if-unknown", help="Ignore this id's posts for ever, though nothing is stored of it."),
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -235,22 +302,19 @@ def stack_command(
     stack = Stack(folder, create=action == "up")
     stack.up() if action == "up" else stack.down()
     if as_json:
-        print_json(stack.urls if action == "up" else dict.fromkeys(stack.urls))
+        facts = {**stack.urls, "env": stack.environment}
+        print_json(facts if action == "up" else dict.fromkeys(facts))
     elif action == "up":
-        for name, url in stack.urls.items():
-            print(f"export EARLYRISK_{name.upper()}={url}")
+        for name, value in stack.environment.items():
+            print(f"export {name}={value}")
 
 
 @dataclass
-class AlertReceiver:
-    webhook: Webhook | None
-    patience: Patience
+class Stdout:
     printed: bool = False
 
-    def deliver(self, alert: Alert) -> None:
-        if self.webhook:
-            self.patience(self.webhook.post, alert)
-        print_json(alert)
+    def print(self, notice: Alert) -> None:
+        print_json(notice)
         self.printed = True
 
     def confirm(self) -> None:

@@ -18,7 +18,7 @@ from earlyrisk.ledger.notices import as_json, is_live
 from earlyrisk.ledger.runs import Run
 from earlyrisk.records import Rejection, digest
 
-OUTBOXES = {"decisions": tables.alerts, "rejected": tables.rejections}
+OUTBOXES = {"decisions": tables.alerts, "followups": tables.followups, "rejected": tables.rejections}
 CLAIM = 1000
 
 

@@ -35,7 +35,11 @@ def find(program: str) -> Path:
     if not shutil.which("micromamba"):
         raise ServiceError(f"{program} is missing: run `apt-get install {debian}`, or install micromamba")
     log.info("fetching %s from conda-forge", conda)
-    call(["micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", conda])
+    try:
+        call(["micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", conda])
+    except BaseException:  # half of it would pass for the whole next time
+        shutil.rmtree(prefix, ignore_errors=True)
+        raise
     return prefix / "bin" / program
 
 

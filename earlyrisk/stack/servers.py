@@ -4,6 +4,7 @@ import os
 import pwd
 import re
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -24,14 +25,14 @@ from earlyrisk.stack import programs
 
 HOST = "127.0.0.1"
 PATIENCE = 180
+USER = "earlyrisk"
 
 KAFKA_CONFIG = "server.properties"
-
 POSTGRES_CONFIG = "earlyrisk.conf"
-
 REDIS_CONFIG = "redis.conf"
-
 SETTINGS = "stack.json"
+
+_JAAS = "plain.sasl.jaas.config"
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ class Server:
 
     stop_signal: ClassVar = signal.SIGTERM
     ready_line: ClassVar[str]
+    last_prepared: ClassVar[str]  # the file that `prepare` writes last
 
     @property
     def url(self) -> str:
         raise NotImplementedError
 
     def prepare(self) -> None:
-        """Create the data and the configuration, unless they are there."""
+        """Create the data and the configuration in an empty folder."""
         raise NotImplementedError
 
     def launch(self) -> None:
@@ -57,9 +59,17 @@ class Server:
     def start(self) -> None:
         """Start the server unless it runs. `wait` tells when it is ready."""
         if self.process() is None:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self.prepare()
+            self.set_up()
             self.launch()
+
+    def set_up(self) -> None:
+        """Prepare the folder, afresh if that was interrupted. A server that has ever run keeps its data."""
+        last = self.folder / self.last_prepared
+        if not (self._beside("pid").exists() or (last.exists() and last.stat().st_size)):
+            shutil.rmtree(self.folder, ignore_errors=True)
+        if not self.folder.exists():
+            self.folder.mkdir(parents=True)
+            self.prepare()
 
     def wait(self) -> None:
         log = self._beside("log")
@@ -85,7 +95,7 @@ class Server:
         with suppress(FileNotFoundError, ValueError, psutil.Error):
             pid, born = self._beside("pid").read_text().split()
             process = psutil.Process(int(pid))
-            if abs(_born(process) - float(born)) < 1.5 and process.status() != psutil.STATUS_ZOMBIE:
+            if abs(_born(process) - float(born)) < 1.5 and running(process):
                 return process
         return None
 
@@ -93,10 +103,22 @@ class Server:
         with self._beside("log").open("wb") as log:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             child = psutil.Popen(command, cwd=self.folder, start_new_session=True, **streams, **how)
-        self._beside("pid").write_text(f"{child.pid} {_born(child)}")
+        try:
+            self._beside("pid").write_text(f"{child.pid} {_born(child)}")
+        except BaseException:  # nothing could find it to stop it
+            child.kill()
+            raise
 
     def _beside(self, suffix: str) -> Path:
         return self.folder.with_suffix(f".{suffix}")
+
+
+def running(process: psutil.Process) -> bool:
+    """An ended process stays listed until its parent collects it. Its last thread frees its ports."""
+    with suppress(psutil.Error):
+        ended = process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) and process.num_threads() <= 1
+        return process.is_running() and not ended
+    return False
 
 
 def _born(process: psutil.Process) -> float:
@@ -117,24 +139,57 @@ class Kafka(Server):
     controller_port: int
 
     ready_line = "Kafka Server started"
+    last_prepared = "data/meta.properties"
 
     @property
     def url(self) -> str:
         return f"{HOST}:{self.port}"
 
-    def prepare(self) -> None:
-        if (self.folder / "data" / "meta.properties").exists():
+    @property
+    def login(self) -> dict[str, str]:
+        """The variables by which a client logs in. A Kafka that an older earlyrisk started needs none."""
+        config = self.folder / KAFKA_CONFIG
+        if self.process() and _JAAS not in config.read_text():
+            return {}
+        login = {"SECURITY_PROTOCOL": "SASL_PLAINTEXT", "SASL_MECHANISM": "PLAIN"}
+        login |= {"USERNAME": USER, "PASSWORD": self.password}
+        return {f"EARLYRISK_KAFKA_{name}": value for name, value in login.items()}
+
+    def set_up(self) -> None:
+        super().set_up()
+        if _JAAS in (self.folder / KAFKA_CONFIG).read_text():
             return
+        account = f'username="{USER}" password="{self.password}" user_{USER}="{self.password}"'
+        login = f"org.apache.kafka.common.security.plain.PlainLoginModule required {account};"
+        self._configure(
+            {
+                "listeners": f"SASL_PLAINTEXT://{self.url},CONTROLLER://{HOST}:{self.controller_port}",
+                "listener.security.protocol.map": "SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT",
+                "inter.broker.listener.name": "SASL_PLAINTEXT",
+                "sasl.enabled.mechanisms": "PLAIN",
+                "sasl.mechanism.inter.broker.protocol": "PLAIN",
+                "sasl.mechanism.controller.protocol": "PLAIN",
+                f"listener.name.sasl_plaintext.{_JAAS}": login,
+                f"listener.name.controller.{_JAAS}": login,
+            }
+        )
+
+    def _configure(self, settings: dict[str, Any]) -> None:
+        """Of two lines with one key, Kafka takes the later."""
+        with (self.folder / KAFKA_CONFIG).open("a") as config:
+            config.write("".join(f"{key}={value}\n" for key, value in settings.items()))
+
+    def prepare(self) -> None:
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "listeners": f"PLAINTEXT://{self.url},CONTROLLER://{HOST}:{self.controller_port}",
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{HOST}:{self.controller_port}",
             "log.dirs": "data",
             "num.partitions": 12,  # for a topic that a producer makes
             "log.retention.ms": -1,
+            "log.cleaner.backoff.ms": 2000,
             "log.cleaner.dedupe.buffer.size": 2**23,
             "message.max.bytes": MAX_MESSAGE_BYTES,
             "offsets.topic.replication.factor": 1,
@@ -144,9 +199,7 @@ class Kafka(Server):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
         }
-        (self.folder / KAFKA_CONFIG).write_text(
-            "".join(f"{key}={value}\n" for key, value in settings.items())
-        )
+        self._configure(settings)
         formatting = ["kafka.tools.StorageTool", "format", "-t", f"A{uuid4().hex[:20]}A", "-c", KAFKA_CONFIG]
         programs.call([*_java(), *formatting], cwd=self.folder)
 
@@ -163,14 +216,13 @@ def _java() -> list[str | Path]:
 class Postgres(Server):
     stop_signal = signal.SIGINT  # SIGTERM would wait for every client to leave
     ready_line = "ready to accept connections"
+    last_prepared = POSTGRES_CONFIG
 
     @property
     def url(self) -> str:
         return f"postgresql://earlyrisk:{self.password}@{HOST}:{self.port}/earlyrisk"
 
     def prepare(self) -> None:
-        if (self.folder / POSTGRES_CONFIG).exists():
-            return
         initdb = programs.find("initdb")
         with self._access() as (data, how):
             rules = ["--auth=reject", "--encoding=UTF8", "--locale=C", "--no-sync"]
@@ -186,9 +238,10 @@ class Postgres(Server):
             "shared_buffers = 512MB\nmax_wal_size = 4GB\nlc_messages = C\n"
             "log_min_error_statement = panic\nlog_error_verbosity = terse\n"  # statements hold excerpts
         )
-        (self.folder / POSTGRES_CONFIG).chmod(0o644)
 
     def launch(self) -> None:
+        for name in (POSTGRES_CONFIG, "pg_hba.conf"):  # Postgres may run under another account
+            (self.folder / name).chmod(0o644)
         with self._access() as (data, how):
             self.spawn([programs.find("initdb").with_name("postgres"), "-D", data], **how)
 
@@ -212,18 +265,17 @@ class Postgres(Server):
 
 class Redis(Server):
     ready_line = "Ready to accept connections"
+    last_prepared = REDIS_CONFIG
 
     @property
     def url(self) -> str:
         return f"redis://:{self.password}@{HOST}:{self.port}/0"
 
     def prepare(self) -> None:
-        config = self.folder / REDIS_CONFIG
-        if not config.exists():
-            config.write_text(
-                f'bind {HOST}\nport {self.port}\nrequirepass {self.password}\nsave ""\n'
-                "maxmemory 1gb\nmaxmemory-policy allkeys-lru\n"
-            )
+        (self.folder / REDIS_CONFIG).write_text(
+            f'bind {HOST}\nport {self.port}\nrequirepass {self.password}\nsave ""\n'
+            "maxmemory 1gb\nmaxmemory-policy allkeys-lru\n"
+        )
 
     def launch(self) -> None:
         # Debian's redis-server is a link, and the program behaves by the name that it was called by.
@@ -233,7 +285,7 @@ class Redis(Server):
 class Stack:
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         folder = folder.resolve()
-        if not (folder / SETTINGS).exists():
+        if not ((folder / SETTINGS).exists() and (folder / SETTINGS).stat().st_size):
             if not create:
                 raise InputError(f"there is no stack in {folder}: check --dir")
             _create(folder)
@@ -246,6 +298,11 @@ class Stack:
     @property
     def urls(self) -> dict[str, str]:
         return {"kafka": self.kafka.url, "redis": self.redis.url, "db": self.postgres.url}
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Every variable that points the other commands at these servers."""
+        return {f"EARLYRISK_{name.upper()}": url for name, url in self.urls.items()} | self.kafka.login
 
     def up(self) -> None:
         """Start whichever servers do not run. If one fails, those are stopped again."""
@@ -269,7 +326,7 @@ def free_ports(count: int) -> list[int]:
 
 
 def _create(folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
+    if folder.exists() and any(path.name != SETTINGS for path in folder.iterdir()):
         raise InputError(f"{folder} holds other files: give --dir a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(0o700)  # it will hold posts and the password

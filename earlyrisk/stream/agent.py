@@ -11,8 +11,9 @@ from typing import Any
 import faust
 from faust.app import BootStrategy
 
-from earlyrisk.errors import ServiceError
-from earlyrisk.stream.intake import Fetch, Intake
+from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.stream.fetching import Fetch
+from earlyrisk.stream.intake import Intake
 from earlyrisk.stream.retry import Patience, StoppedError
 from earlyrisk.stream.transport import FAUST_LOG, Deliver, Thread, Transport
 
@@ -56,9 +57,10 @@ class Agent:
         self._acknowledged: Mapping[int, int] = {}
         self._acknowledged_at = 0.0
         self._failure: BaseException | None = None
-        self.busy_since: float | None = None
+        self._announced = self._attended = self._batches = 0
+        self.joined = False
 
-    async def serve(self, group: str, topic: str, client: Mapping[str, Any], session: float) -> None:
+    async def serve(self, group: str, topic: str, client: Mapping[str, Any]) -> None:
         """Run until told to stop, then finish the batch. Raise whatever ended the agent before that."""
         app = App(
             group,
@@ -68,22 +70,44 @@ class Agent:
             stream_wait_empty=False,  # a rebalance need not wait for a batch: the commit allows two writers
             stream_recovery_delay=0,
         )
-        timing = {"session_timeout_ms": int(session * 1000), "heartbeat_interval_ms": int(session * 100)}
         transport: Any = app.transport
-        transport.client, transport.feed = {**client, **timing}, self._feed
+        transport.client, transport.feed = client, self._feed
         app.agent(app.topic(topic, schema=Unchanged(), acks=False), name="assess")(self._assess)
         starting = asyncio.ensure_future(app.start())
         while not self._patience.stopping.is_set():
             await asyncio.sleep(0.1)
             crash = app.crash_reason or (starting.done() and starting.exception())
-            if crash:
-                self._fail(ServiceError(f"the Kafka consumer failed ({type(crash).__name__})"))
+            try:
+                if crash:
+                    raise crash
+                await self._attend(app)
+            except InputError as error:
+                self._fail(error)
+            except Exception as error:
+                self._fail(ServiceError(f"the Kafka consumer failed ({type(error).__name__})"))
         async with self._busy:
             starting.cancel()
         with suppress(TimeoutError):  # leaving the group hands the partitions over at once
             await asyncio.wait_for(app.stop(), 5)
         if self._failure:
             raise self._failure
+
+    async def _attend(self, app: Any) -> None:
+        """A worker that is stuck in a batch stops attending, and so leaves its partitions to others."""
+        thread = app.consumer._thread
+        if thread._consumer is None:
+            return
+        if not self._busy.locked() or self._attended != self._batches:
+            self._attended = self._batches
+            with suppress(TimeoutError):
+                await asyncio.wait_for(thread.submit(thread.attend()), 5)
+        if self._announced != app.rebalancing_count and app.consumer_generation_id and not app.rebalancing:
+            self._announced, self.joined = app.rebalancing_count, True
+            partitions = sorted(part.partition for part in thread.assignment())
+            spare = "" if partitions else ": this worker is a spare"
+            log.info(
+                "reading partitions %s%s", partitions, spare, extra={"facts": {"partitions": partitions}}
+            )
 
     async def _feed(self, thread: Thread, deliver: Deliver) -> None:
         intake, rebalances = self._intake, thread.app.rebalancing_count
@@ -92,9 +116,9 @@ class Agent:
         if self._located != rebalances:
             await self._off_the_loop(intake.locate)
             self._located = rebalances
-            partitions = sorted(part.partition for part in thread.assignment())
-            log.info("reading partitions %s", partitions, extra={"facts": {"partitions": partitions}})
-        event = Event(await thread.submit(thread.fetch(intake.topic_id, intake.positions, intake.limit)))
+        async with self._busy:
+            fetching = thread.fetch(intake.topic_id, intake.positions, intake.pace, set(intake.held))
+        event = Event(await thread.submit(fetching))
         await deliver(event)
         with suppress(TimeoutError):  # Faust drops events in a rebalance; the next fetch asks for them again
             await asyncio.wait_for(event.taken.wait(), 1)
@@ -114,14 +138,13 @@ class Agent:
         async with self._busy:
             if self._patience.stopping.is_set():
                 return
-            self.busy_since = time.monotonic()
             try:
                 await asyncio.to_thread(self._patience, action, *arguments)
             except StoppedError:
                 pass
             except Exception as error:  # Faust would log it, restart the agent, and go on without the batch
                 self._fail(error)
-            self.busy_since = None
+            self._batches += 1
 
     def _fail(self, error: BaseException) -> None:
         self._failure = self._failure or error

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import redis
+from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -17,6 +18,7 @@ from earlyrisk.stream.retry import Patience
 LIFETIME_HOURS = 24
 MAX_PAUSE = 10
 
+_OF_A_CLUSTER = (exceptions.AskError, exceptions.ClusterDownError, exceptions.ClusterCrossSlotError)
 _WRITE = f"for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i], 'EX', {LIFETIME_HOURS * 3600}) end"
 
 
@@ -37,9 +39,19 @@ def key(run_uuid: str, subject: str) -> str:
 def redis_outages() -> Iterator[None]:
     try:
         yield
-    except redis.AuthenticationError:
+    except exceptions.AuthenticationError:
         raise InputError("Redis refuses the user name or password in --redis") from None
+    except exceptions.NoPermissionError:
+        raise InputError(
+            "the user in --redis needs MGET, SET, EVAL and DEL on the keys earlyrisk:*"
+        ) from None
     except redis.RedisError as error:  # a server's answer can quote a key, and so a subject
+        if isinstance(error, _OF_A_CLUSTER) or "cluster mode" in str(error):
+            raise InputError(
+                "--redis is a Redis Cluster, which is not supported: use a single Redis"
+            ) from None
+        if "DB index" in str(error):
+            raise InputError("Redis has no database of the number at the end of --redis") from None
         cause = str(error) if isinstance(error, redis.ConnectionError) else type(error).__name__
         raise OutageError("Redis", cause) from error
 
@@ -66,8 +78,8 @@ class RedisCache:
             self._try("DEL", *self._keys(subjects))
 
     def check(self) -> None:
-        """Notice an outage, or its end, while no posts arrive."""
-        self._try("PING")
+        """Notice an outage, or its end, while no posts arrive. A cluster refuses two keys at once."""
+        self._try("MGET", "earlyrisk:a", "earlyrisk:b")
 
     def _keys(self, subjects: Collection[str]) -> list[str]:
         return [key(self._uuid, subject) for subject in subjects]

@@ -1,49 +1,131 @@
-"""The posts topic's messages. One message is one whole round: a `Post`, or a thread as a `Round`."""
+"""The posts topic's messages. One message is one whole round: a post, or a thread."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from earlyrisk.collections.entries import as_post
 from earlyrisk.errors import InputError
-from earlyrisk.records import Post, Round
+from earlyrisk.records import Post, Round, check_id
 
-_decode_post = msgspec.json.Decoder(Post).decode
+_UNKNOWN = "unknown"  # an author who is not named
+
+
+class UnusableError(InputError):
+    """Its message quotes nothing of the value."""
+
+    def __init__(self, reason: str, subject: str | None = None) -> None:
+        super().__init__(reason)
+        self.subject = subject
+
+
+class _Plain(Post, frozen=True):
+    """A post spelt as the schema has it, and no thread."""
+
+    posts: None = None
+    context: None = None
+
+
+_decode_plain = msgspec.json.Decoder(_Plain).decode
 
 
 def encode(round: Round) -> bytes:
-    single = len(round.posts) == 1 and round.posts[0].id == round.id
+    single = len(round.posts) == 1 and round.posts[0].id == round.id and not round.context
     return msgspec.json.encode(round.posts[0] if single else round)
 
 
 def decode(value: bytes | None, default_id: str) -> Round:
-    """Raise `InputError`, whose message quotes nothing of the value, unless it can be assessed."""
+    """Raise `UnusableError` unless the message can be assessed."""
     if value is None:
-        raise InputError("the message has no value")
+        raise UnusableError("the message has no value")
     try:
-        record: Post | Round = _decode_post(value)
+        plain = _decode_plain(value)
+        post = Post(plain.subject, plain.text, plain.id, plain.time, plain.title, plain.round)
+        round = Round(post.subject, post.id or default_id, (post,))
+        round.check()
     except (ValueError, msgspec.DecodeError, RecursionError):
-        record = _decode_unusual(value)
-    round = Round(record.subject, record.id or default_id, (record,)) if isinstance(record, Post) else record
-    round.check()
+        fields = _parse(value)
+        try:
+            round = _round(fields, default_id)
+            round.check()
+        except InputError as error:
+            raise UnusableError(str(error), _subject(fields)) from None
     return round
 
 
-def _decode_unusual(value: bytes) -> Post | Round:
-    """Threads, null for a field left out, and text cut inside a surrogate pair, which only `json` reads."""
+def _parse(value: bytes) -> dict[str, Any]:
+    """Only `json` reads text that was cut inside a surrogate pair."""
     try:
-        fields = json.loads(value.decode("utf-8-sig"), strict=False, object_hook=_without_nulls)
-        threaded = isinstance(fields, dict) and "posts" in fields and "text" not in fields
-        return msgspec.convert(fields, Round) if threaded else msgspec.convert(fields, Post)
+        fields = json.loads(value.decode("utf-8-sig"), strict=False)
     except UnicodeDecodeError as error:
-        raise InputError(f"the message is not UTF-8 (byte {error.start})") from None
+        raise UnusableError(f"the message is not UTF-8 (byte {error.start})") from None
     except json.JSONDecodeError as error:
-        raise InputError(f"the message is not JSON (character {error.pos})") from None
-    except msgspec.ValidationError as error:
-        raise InputError(f"the message is not a post: {error}") from None
+        raise UnusableError(f"the message is not JSON (character {error.pos})") from None
     except (ValueError, RecursionError):
-        raise InputError("the message is nested too deeply, or holds a value that cannot be read") from None
+        raise UnusableError(
+            "the message is nested too deeply, or holds a value that cannot be read"
+        ) from None
+    if not isinstance(fields, dict):
+        raise UnusableError("the message is not a JSON object")
+    return fields
 
 
-def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
+def _round(fields: dict[str, Any], default_id: str) -> Round:
+    inner, context = fields.get("posts"), _context(fields.get("context"))
+    written = bool(fields.get("text") or fields.get("title"))
+    # Beside a text, `posts` may be a producer's own field, such as a count.
+    if not (_objects(inner) and (inner or not written)):
+        if not written and inner and not isinstance(inner, int | float):
+            raise InputError("posts is not a list of JSON objects")
+        post = _post(fields)
+        return Round(post.subject, post.id or default_id, (post,), context)
+    head = _post({"text": "", **fields})
+    posts = [_post({**each, "subject": _first(each.get("subject"), head.subject)}) for each in inner or ()]
+    # A thread's own title may be someone else's; its own text is a post.
+    return Round(head.subject, head.id or default_id, (*[head] * bool(head.text), *posts), context)
+
+
+def _post(fields: dict[str, Any]) -> Post:
+    """Read the fields as a file's row, but keep the producer's strings, which evidence indexes."""
+    kept = {
+        key: fields[key] for key in ("subject", "text", "title", "id") if isinstance(fields.get(key), str)
+    }
+    if fields.get("subject") in (None, ""):
+        raise InputError("the subject is missing")
+    kept = {key: value for key, value in kept.items() if value}
+    return replace(as_post(fields | dict.fromkeys(kept, _UNKNOWN)), **kept)
+
+
+def _context(given: Any) -> tuple[Post, ...]:
+    """Other people's writings. A flaw in them never keeps the subject's own from being assessed."""
+    context = []
+    for fields in given if _objects(given) else ():
+        words = {key: fields[key] for key in ("text", "title") if isinstance(fields.get(key), str)}
+        if any(words.values()):
+            author = {"subject": _subject(fields) or _UNKNOWN}
+            try:
+                post = _post(fields | author)
+                check_id("id", post.id or _UNKNOWN)
+            except InputError:
+                post = _post(words | author)
+            context.append(post)
+    return tuple(context)
+
+
+def _subject(fields: dict[str, Any]) -> str | None:
+    with suppress(InputError):
+        subject = _post({"subject": fields.get("subject"), "text": ""}).subject
+        check_id("subject", subject)
+        return subject
+    return None
+
+
+def _objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, dict) for each in value)
+
+
+def _first(value: Any, default: str) -> Any:
+    return default if value is None else value

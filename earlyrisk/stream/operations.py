@@ -1,22 +1,20 @@
-"""What an operator does to a stream: replay a collection, read the status, and erase a person."""
+"""What an operator does to a stream: replay a collection, and erase a person."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from itertools import starmap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from kafka import KafkaProducer
 from msgspec import Struct
 from sqlalchemy import Engine
 
-from earlyrisk.errors import InputError, OutageError, ServiceError
-from earlyrisk.ledger import outbox
-from earlyrisk.ledger.commit import next_offsets
+from earlyrisk.errors import OutageError, ServiceError
 from earlyrisk.ledger.erasure import forget
-from earlyrisk.ledger.queries import COUNTS, run_counts
+from earlyrisk.ledger.retention import keep_seconds
 from earlyrisk.ledger.runs import list_runs
 from earlyrisk.records import Round
-from earlyrisk.stream import cache, messages
+from earlyrisk.stream import DAY, cache, messages
+from earlyrisk.stream.register import Register
 from earlyrisk.stream.retry import Patience, outages
 from earlyrisk.stream.topics import Topics
 
@@ -29,7 +27,7 @@ def replay(
     rounds: Iterable[Round], topics: Topics, rate: float | None, advance: Callable[[int], None]
 ) -> int:
     """Send at most `rate` posts a second. Return the number of posts, once the broker has them all."""
-    topics.ensure()
+    topics.require_whole_posts()
     producer = topics.producer(
         delivery_timeout_ms=NEVER_GIVE_UP_MS, batch_size=2**18, linger_ms=0 if rate else 20
     )
@@ -61,28 +59,6 @@ def _confirm(producer: KafkaProducer, receipts: list[Any]) -> None:
             raise ServiceError(f"Kafka refused a post ({receipt.exception}); replaying again is safe")
 
 
-def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[str, Any]:
-    """Without brokers, `lag` is unknown. A run that no worker has begun has only lag."""
-    run = next((run for run in list_runs(engine) if run.name == name), None)
-    extents: dict[str, tuple[str, dict[int, int]]] = {}
-    if brokers:
-        with Topics(brokers, stream) as topics:
-            extents = {kind: topics.extent(kind) for kind in topics.names}
-    topic_id, ends = extents.get("posts", ("", {}))
-    if run is None and not ends:
-        raise InputError(f"there is no run {name!r} in the ledger, and no topic of its posts")
-    # Read in this order, "no lag and nothing unpublished" means that the counts are final.
-    read = next_offsets(engine, run.id, topic_id) if run else {}
-    lag = sum(max(0, end - read.get(partition, 0)) for partition, end in ends.items()) if brokers else None
-    unpublished = sum(
-        outbox.unpublished(engine, table, run.stream_id, extents[kind][0] if extents else None)
-        for kind, table in outbox.OUTBOXES.items()
-        if run
-    )
-    counts = run_counts(engine, run) if run else dict.fromkeys(COUNTS, 0)
-    return {"run": name, "stream": stream, **counts, "lag": lag, "unpublished": unpublished}
-
-
 class Report(Struct):
     deleted: dict[str, int]
     remains: list[str]
@@ -105,22 +81,37 @@ def forget_everywhere(
         if brokers is None:
             report.remains.append("Kafka: any of their messages stay; --kafka shows for how long.")
         else:
-            report.remains += _on_kafka(brokers)
+            report.remains += _on_kafka(engine, brokers, {run.stream for run in runs})
     except OutageError as error:
         raise ServiceError(f"the ledger is erased, but {error}: run the command again") from None
     return report
 
 
-def _on_kafka(brokers: str) -> Iterator[str]:
+def _on_kafka(engine: Engine, brokers: str, own_streams: set[str]) -> Iterator[str]:
+    """Copy the erasure to the ledger's streams, and say how long each topic keeps the person's messages."""
     with Topics(brokers, "any") as topics:
         streams = topics.streams()
     for stream in streams:
         with Topics(brokers, stream) as topics:
-            yield from starmap(_stays, topics.retention_days().items())
+            register, keep = Register(topics), None
+            if stream in own_streams and not register.belongs_elsewhere(engine):
+                topics.ensure()
+                keep = keep_seconds(engine, stream)
+                if not register.share_erasures(engine):
+                    yield f"Kafka: the erasure is not recorded there, for want of {topics.names['ledger']}."
+            kept = topics.retention_days()
+            for kind, name in topics.names.items():
+                if kind != "ledger" and topics.extent(kind)[0]:
+                    until = _until(kept, kind, keep if kind == "posts" else None)
+                    yield f"Kafka: any of their messages on {name} stay {until}."
 
 
-def _stays(topic: str, days: float | None) -> str:
-    until = (
-        "until an operator deletes them" if days is None else f"for about {days:g} days after they were sent"
+def _until(kept: Mapping[str, float | None], kind: str, after_reading: float | None) -> str:
+    limits = (
+        [] if after_reading is None else [f"for {after_reading / DAY:g} days after every run has read them"]
     )
-    return f"Kafka: any of their messages on {topic} stay {until}."
+    if kind not in kept:
+        limits.append("for the topic's retention, which this Kafka user may not read")
+    elif kept[kind] is not None:
+        limits.append(f"for about {kept[kind]:g} days after they were sent")
+    return ", or ".join(limits) or "until an operator deletes them"

@@ -51,17 +51,18 @@ class Relay:
     @outages()
     def publish(self) -> None:
         identities = self._topics.ensure()
+        outboxes = {kind: table for kind, table in outbox.OUTBOXES.items() if kind in identities}
         if identities != self._identities:
             self._disconnect()  # its sequence numbers belong to the old topics
         if identities != self._identities or time.monotonic() > self._swept_at + SWEEP_SECONDS:
-            for kind, table in outbox.OUTBOXES.items():
+            for kind, table in outboxes.items():
                 if count := outbox.reopen(self._ledger, table, self._stream_id, identities[kind]):
                     log.warning("the %s topic was made again: publishing %d messages again", kind, count)
             self._identities, self._swept_at = identities, time.monotonic()
         self._producer = self._producer or self._topics.producer(
             delivery_timeout_ms=SEND_SECONDS * 1000, max_block_ms=5000, batch_size=2**18
         )
-        for kind, table in outbox.OUTBOXES.items():
+        for kind, table in outboxes.items():
             count = outbox.CLAIM
             while count == outbox.CLAIM:
                 with outbox.claim(self._ledger, table, self._stream_id, identities[kind]) as rows:

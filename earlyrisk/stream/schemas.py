@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from earlyrisk.records import Alert, Post, Rejection, Round
+from earlyrisk.records import Alert, Followup, Post, Rejection, Round
 
-_RECORDS = {"posts": (Post, Round), "decisions": (Alert,), "rejected": (Rejection,)}
+_RECORDS = {"posts": (Post, Round), "decisions": (Alert,), "followups": (Followup,), "rejected": (Rejection,)}
 
 
 def schemas() -> dict[str, bytes]:

@@ -6,20 +6,29 @@ Its cost for each event is also several times that of assessing a post with a li
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import IllegalStateError, KafkaError
+from aiokafka import AIOKafkaConsumer, errors
+from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
-from earlyrisk.ledger.commit import Span
-from earlyrisk.stream.intake import Fetch
+from earlyrisk.errors import InputError
+from earlyrisk.stream.fetching import Fetch, Fetcher, Pace
 
 FAUST_LOG = logging.getLogger("faust")  # else its lines, which can quote messages, would pass for ours
+
+_PASSING = (errors.IllegalStateError, errors.OffsetOutOfRangeError)
+_REFUSALS: dict[type, str] = {
+    errors.GroupAuthorizationFailedError: "allow its user to read the consumer groups earlyrisk.<run>.*",
+    errors.TopicAuthorizationFailedError: "allow its user to read the posts topic",
+    errors.InvalidSessionTimeoutError: "give a --session-timeout within the broker's "
+    "group.min.session.timeout.ms (usually 6 s) and group.max.session.timeout.ms",
+    errors.InconsistentGroupProtocolError: "another program is in its consumer group, earlyrisk.<run>.*",
+}
 
 T = TypeVar("T")
 Deliver = Callable[[Any], Awaitable[None]]
@@ -31,12 +40,10 @@ class Thread(driver.AIOKafkaConsumerThread):
     logger = FAUST_LOG
     transport: "Transport"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._reached: dict[TopicPartition, object] = {}
+    _fetcher: Fetcher
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        return AIOKafkaConsumer(
+        client = AIOKafkaConsumer(
             group_id=self.app.conf.id,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
@@ -46,6 +53,8 @@ class Thread(driver.AIOKafkaConsumerThread):
             metadata_max_age_ms=5000,
             **self.transport.client,
         )
+        self._fetcher = Fetcher(client)
+        return client
 
     async def on_start(self) -> None:
         while True:  # the worker has just reached Kafka; the relay says so if it has gone again
@@ -55,38 +64,29 @@ class Thread(driver.AIOKafkaConsumerThread):
                 await self._ensure_consumer().stop()
                 await asyncio.sleep(1)
 
-    async def fetch(self, topic_id: str, positions: Mapping[int, int], limit: int) -> Fetch:
+    async def fetch(
+        self, topic_id: str, positions: Mapping[int, int], pace: Pace, held: Collection[int]
+    ) -> Fetch:
         """Return what follows `positions`; nothing, if a rebalance may have moved the client meanwhile."""
         epoch = _epoch(self.app)
-        try:
+        if {part.partition for part in self._ensure_consumer().assignment()} <= set(held):
+            await asyncio.sleep(0.05)
+            return Fetch(topic_id)
+        with _passing_errors():
             async with asyncio.timeout(10):
-                fetch = await self._fetch(topic_id, positions, limit)
-        except (TimeoutError, KafkaError) as error:
-            if not (isinstance(error, TimeoutError | IllegalStateError) or error.retriable):
-                raise
-            return Fetch(topic_id, [], [])
-        return fetch if epoch == _epoch(self.app) else Fetch(topic_id, [], [])
+                fetch = await self._fetcher.fetch(topic_id, epoch, positions, pace, held)
+            if epoch == _epoch(self.app):
+                return fetch
+        return Fetch(topic_id)
 
-    async def _fetch(self, topic_id: str, positions: Mapping[int, int], limit: int) -> Fetch:
-        client, epoch = self._ensure_consumer(), (topic_id, _epoch(self.app))
-        asked = {part: positions.get(part.partition, 0) for part in client.assignment()}
-        reached, self._reached = self._reached, {}
-        for part, offset in asked.items():
-            if reached.get(part) != (epoch, offset):  # a seek discards what is prefetched
-                client.seek(part, offset)
-        fetched = await client.getmany(*asked, timeout_ms=500, max_records=limit)
-        records, spans, lag = [], [], 0
-        for part, offset in asked.items():
-            end, new = await client.position(part), fetched.get(part, [])
-            self._reached[part] = (epoch, end)
-            lag += max(0, (client.highwater(part) or 0) - end)
-            if new or end != offset:
-                missed = await _missed(client, part, offset, new[0].offset if new else end)
-                spans.append(Span(topic_id, part.partition, offset, end, missed))
-                records += new
-        if not lag:  # what is prefetched now will be just the first of what arrives during the batch
-            self._reached = {}
-        return Fetch(topic_id, records, spans, lag)
+    async def attend(self) -> None:
+        """Stay in the group, and raise what it refused. aiokafka does both only when asked for messages."""
+        client = self._ensure_consumer()
+        with client._subscription.fetch_context():
+            pass
+        with _passing_errors():
+            if client._coordinator:
+                client._coordinator.check_errors()
 
     async def acknowledge(self, positions: Mapping[int, int]) -> None:
         """Copy the ledger's offsets to Kafka, for other tools that show lag. Nothing here reads them."""
@@ -104,11 +104,18 @@ def _epoch(app: Any) -> tuple[int, int]:
     return app.rebalancing_count, app.consumer_generation_id
 
 
-async def _missed(client: AIOKafkaConsumer, part: TopicPartition, asked: int, first: int) -> int:
-    """Transactions leave gaps too; only offsets before the log's start were deleted."""
-    if first <= asked:
-        return 0
-    return max(0, min(first, (await client.beginning_offsets([part]))[part]) - asked)
+@contextmanager
+def _passing_errors() -> Iterator[None]:
+    """Pass over an error that the next attempt may not meet, and explain one that needs a person."""
+    try:
+        yield
+    except KafkaError as error:
+        if type(error) in _REFUSALS:
+            raise InputError(f"Kafka refuses this worker: {_REFUSALS[type(error)]}") from None
+        if not (isinstance(error, _PASSING) or error.retriable):
+            raise
+    except TimeoutError:
+        return
 
 
 class Consumer(driver.Consumer):

@@ -1,4 +1,4 @@
-"""One worker process: the agent, the relay, the cache and the health endpoints, put together."""
+"""One worker process: the agent, the relay, the cache and the watch, put together."""
 
 import asyncio
 import logging
@@ -13,40 +13,54 @@ from functools import partial
 from sqlalchemy.exc import DBAPIError
 
 from earlyrisk.engine.monitor import Monitor
-from earlyrisk.engine.step import Batch
 from earlyrisk.errors import InputError, ServiceError
-from earlyrisk.ledger import outbox
-from earlyrisk.monitor.fold import Advance
-from earlyrisk.stream import PARTITIONS, SESSION_TIMEOUT, cache
+from earlyrisk.ledger.database import stored
+from earlyrisk.ledger.retention import keep_seconds, set_keep_seconds
+from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT, cache
 from earlyrisk.stream.agent import Agent
 from earlyrisk.stream.health import Health
-from earlyrisk.stream.intake import Intake
+from earlyrisk.stream.intake import Intake, Tally
+from earlyrisk.stream.long_posts import LongPosts
+from earlyrisk.stream.register import Register, check_ledger
 from earlyrisk.stream.relay import Relay
 from earlyrisk.stream.retry import Patience, StoppedError, outages
 from earlyrisk.stream.topics import Topics
+from earlyrisk.stream.watch import Watch
 
 log = logging.getLogger(__name__)
 
-STALLED_SECONDS = 600
+STALLS_BEFORE_LEAVING = 5  # a worker that one batch holds for so many stall timeouts leaves its partitions
 
 
 @dataclass(frozen=True)
 class Settings:
     kafka: str
     redis: str
+    db: str
+    run: str
+    stream: str | None = None
     partitions: int = PARTITIONS
     session_timeout: float = SESSION_TIMEOUT
+    stall_timeout: float = STALL_TIMEOUT
     health: str | None = None
+    keep_posts: float | None = None  # seconds; infinite is for ever, and None leaves the stream's own
+    new_ledger: bool = False
+    retry_rejected: bool = False
 
 
 def work(open_monitor: Callable[[], Monitor], settings: Settings, patience: Patience) -> None:
-    """Assess the run's stream until `patience.stopping` is set."""
+    """Assess the run's stream until `patience.stopping` is set. `open_monitor` must pickle."""
+    if not stored(settings.db):
+        raise InputError("a worker needs a ledger that outlives it: give --db a Postgres URL or a file")
     health = Health(patience)
     if settings.health:
         health.serve(settings.health)
     try:
-        with suppress(StoppedError), patience(outages()(open_monitor)) as monitor:
-            Worker(monitor, settings, patience, health).serve()
+        with suppress(StoppedError):
+            where = settings.db, settings.kafka, settings.run, settings.stream
+            _, replaces_a_ledger = patience(outages()(check_ledger), *where, settings.new_ledger)
+            with patience(outages()(open_monitor)) as monitor:
+                Worker(monitor, open_monitor, settings, patience, health).serve(replaces_a_ledger)
     except (InputError, ServiceError, DBAPIError):
         raise
     except Exception as error:  # a plain traceback would end in its message, which may quote a post
@@ -56,54 +70,102 @@ def work(open_monitor: Callable[[], Monitor], settings: Settings, patience: Pati
 
 
 class Worker:
-    def __init__(self, monitor: Monitor, settings: Settings, patience: Patience, health: Health) -> None:
-        self._settings, self._patience = settings, patience
+    def __init__(
+        self,
+        monitor: Monitor,
+        open_again: Callable[[], Monitor],
+        settings: Settings,
+        patience: Patience,
+        health: Health,
+    ) -> None:
+        self._settings, self._patience, self._health = settings, patience, health
         self._ledger, self._run = monitor.ledger, monitor.run
         topics = partial(Topics, settings.kafka, self._run.stream, settings.partitions)
-        self._topics = topics()
+        self._topics, self._watched = topics(), topics()
         self._cache = cache.RedisCache(cache.connect(settings.redis), self._run.uuid, patience)
-        self._intake = Intake(replace(monitor.step, cache=self._cache), self._topics, self._committed)
+        self._long_posts = LongPosts(open_again, patience)
+        step = replace(monitor.step, cache=self._cache)
+        self._register = Register(self._watched)
+        self._claim = partial(self._register.claim, self._ledger)
+        self._intake = Intake(step, self._topics, self._long_posts, self._committed, self._claim)
         self._agent = Agent(self._intake, patience)
+        self._told_of_order = False
         self._relay = Relay(self._ledger, self._run.stream_id, topics(), patience)
-        self._health = health
-        self._health.checks += [self._cache.check, self._stalled]
-        self._health.lag.set_function(lambda: self._intake.lag)
-        self._health.unpublished.set_function(self._unpublished)
+        self._watch = Watch(self._ledger, self._run, self._watched, settings.stall_timeout)
+        health.problems, health.warnings = self._problems, lambda: self._watch.warnings
+        health.registry.register(self._watch)
 
-    def serve(self) -> None:
+    def serve(self, replaces_a_ledger: bool) -> None:
+        settings, posts = self._settings, self._topics.names["posts"]
         self._cache.check()
-        self._patience(self._topics.ensure)
-        for topic, days in self._patience(self._topics.retention_days).items():
-            if days is not None:
-                log.warning("%s deletes messages after %g days, read or not", topic, days)
-        log.info("run %s is reading %s", self._run.name, self._topics.names["posts"])
+        self._patience(self._topics.require_whole_posts)
+        self._patience(self._set_retention, replaces_a_ledger)
+        self._patience(self._claim, replaces_a_ledger)
+        if settings.retry_rejected:
+            self._patience(self._intake.retry_rejected, self._patience.stopping)
+        log.info("run %s is joining the readers of %s", self._run.name, posts)
         group = f"earlyrisk.{self._run.name}.{self._run.uuid[:8]}"
-        posts, session = self._topics.names["posts"], self._settings.session_timeout
-        with ThreadPoolExecutor(1) as pool:
-            relaying = pool.submit(self._relay.serve)
-            relaying.add_done_callback(lambda _: self._patience.stopping.set())
+        timing = {
+            "session_timeout_ms": int(settings.session_timeout * 1000),
+            "heartbeat_interval_ms": int(settings.session_timeout * 100),
+            "max_poll_interval_ms": int(settings.stall_timeout * 1000 * STALLS_BEFORE_LEAVING),
+        }
+        with self._topics, self._watched, ThreadPoolExecutor() as pool:
+            threads = [pool.submit(self._relay.serve), pool.submit(self._do_chores)]
+            for thread in threads:
+                thread.add_done_callback(lambda _: self._patience.stopping.set())
             try:
-                asyncio.run(self._agent.serve(group, posts, self._topics.client, session))
+                asyncio.run(self._agent.serve(group, posts, self._topics.client | timing))
             finally:
                 self._patience.stopping.set()
+                self._long_posts.close()
                 self._relay.finish()
-                self._topics.close()
-            relaying.result()
+            for thread in threads:
+                with suppress(StoppedError):
+                    thread.result()
 
-    def _committed(self, batch: Batch, advances: list[Advance]) -> None:
-        if self._health.count(batch, advances):
+    @outages()
+    def _set_retention(self, replaces_a_ledger: bool) -> None:
+        """A new ledger does not know what its stream was told, so it deletes nothing unless told again."""
+        keep = self._settings.keep_posts
+        if keep is not None or replaces_a_ledger:
+            set_keep_seconds(self._ledger, self._run.stream, None if keep == math.inf else keep)
+        keep = keep_seconds(self._ledger, self._run.stream)
+        self._tend_seconds = min(
+            60, self._settings.stall_timeout, math.inf if keep is None else max(1, keep / 10)
+        )
+        if keep is not None:
+            log.info("posts are deleted %g days after every run has read them (--keep-posts)", keep / DAY)
+
+    def _do_chores(self) -> None:
+        chores: dict[Callable[[], object], float] = {
+            self._watch.look: 1,
+            self._claim: min(5, self._tend_seconds),
+            self._watch.tend: self._tend_seconds,
+        }
+        due = dict.fromkeys(chores, 0.0)
+        while True:
+            for chore, seconds in chores.items():
+                if due[chore] <= time.monotonic():
+                    self._patience(chore)
+                    due[chore] = time.monotonic() + seconds
+            if self._patience.stopping.wait(min(due.values()) - time.monotonic()):
+                return
+
+    def _committed(self, tally: Tally) -> None:
+        self._health.count(tally)
+        if tally.alerts or tally.followups or tally.rejected:
             self._relay.wake()
-        if batch.rejections:
-            log.warning("rejected %d messages: see %s", len(batch.rejections), self._topics.names["rejected"])
+        if tally.rejected:
+            log.warning("rejected %d messages: see %s", tally.rejected, self._topics.names["rejected"])
+        if tally.out_of_order and not self._told_of_order:
+            self._told_of_order = True
+            log.warning(
+                "a subject's posts came out of order, or on several partitions: see `earlyrisk status`"
+            )
+        for partition, count in tally.gaps.items():
+            log.error("Kafka deleted %d unread messages of partition %d", count, partition)
 
-    def _stalled(self) -> str | None:
-        since = self._agent.busy_since
-        stalled = since is not None and time.monotonic() - since > STALLED_SECONDS
-        return f"one batch has run for over {STALLED_SECONDS} s" if stalled else None
-
-    def _unpublished(self) -> float:
-        try:
-            tables = outbox.OUTBOXES.values()
-            return sum(outbox.unpublished(self._ledger, table, self._run.stream_id) for table in tables)
-        except DBAPIError:
-            return math.nan
+    def _problems(self) -> list[str]:
+        self._cache.check()
+        return self._watch.problems() + ([] if self._agent.joined else ["has not yet joined its group"])

@@ -4,8 +4,10 @@ from tests.stream.rig import Rig
 
 
 @pytest.fixture
-def rig(servers, postgres_url, light_bundle, tmp_path):
+def rig(servers, postgres_url, light_bundle, tmp_path, monkeypatch):
     servers.up()
+    for name, value in servers.kafka.login.items():
+        monkeypatch.setenv(name, value)
     rig = Rig(servers.urls | {"db": postgres_url}, light_bundle, tmp_path)
     yield rig
     rig.close()

@@ -1,5 +1,6 @@
 """`earlyrisk worker` with one part replaced by a failing one: `faulty_worker.py FAULT worker ...`."""
 
+import asyncio
 import os
 import signal
 import sys
@@ -50,6 +51,10 @@ def dawdle(seconds):
     time.sleep(seconds)
 
 
+async def idle(*_):
+    await asyncio.sleep(0.1)
+
+
 def inject(fault):
     kind, _, step = fault.partition(":")
     match kind:
@@ -63,6 +68,11 @@ def inject(fault):
             after(STEPS[step], lambda call, arguments: call == 2 and fail(arguments))
         case "slow":
             after(READ, lambda call, _: call == 1 and dawdle(float(step)))
+        case "deaf":  # a stall that the worker cannot know of
+            after(
+                "earlyrisk.stream.agent:Agent.__init__",
+                lambda _, arguments: setattr(arguments[0], "_feed", idle),
+            )
         case "poison":
             after(
                 READ, lambda _, arguments: any("poison" in text for text in arguments[1]) and fail(arguments)

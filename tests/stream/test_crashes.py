@@ -55,13 +55,17 @@ def test_a_broken_model_ends_the_worker_and_rejects_no_post(rig):
     assert rig.status()["rejected"] == 0
 
 
-def test_a_post_that_always_fails_is_rejected_and_its_partition_goes_on(rig):
+def test_a_post_that_fails_is_rejected_its_partition_goes_on_and_it_can_be_retried(rig):
     rig.send([*POSTS[:600], Post("s1", "marmalade poison", "bad"), *POSTS[600:]])
-    rig.worker(fault="poison")
+    worker = rig.worker(fault="poison")
     rig.check(POSTS)
     assert [(each["subject"], each["reason"]) for each in rig.read("rejected")] == [
         ("s1", "the model fails on the post 'bad'")
     ]
+    rig.send_raw([b"?" * 2**21])
+    assert (rig.settle()["rejected"], worker.stop()) == (2, 0)
+    rig.worker("--retry-rejected").says("tried 2 rejected messages again")
+    assert rig.settle().items() >= {"posts": len(POSTS) + 1, "rejected": 1}.items()
 
 
 def test_sigterm_finishes_the_batch_publishes_its_alerts_and_exits_0(rig):

@@ -2,15 +2,19 @@ import hmac
 import json
 import subprocess
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
+from contextlib import closing
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kafka import OffsetAndMetadata, TopicPartition
 
 from earlyrisk import Monitor, Post
-from earlyrisk.stream.relay import Relay
-from earlyrisk.stream.retry import Patience
-from tests.stream.rig import until
+from earlyrisk.records import digest
+from earlyrisk.stack.servers import free_ports
+from earlyrisk.stream.following import Place
+from earlyrisk.stream.webhook import Webhook
+from tests.stream.rig import Receiver, until
 from tests.test_docs import examples
 
 
@@ -22,33 +26,15 @@ def alert(rig):
         def raise_alerts(*subjects):
             for subject in subjects:
                 monitor.feed(Post(subject, "gloom"))
-            relay = Relay(monitor.ledger, monitor.run.stream_id, rig.topics, Patience())
-            relay.finish()
-            relay.serve()
+            rig.publish(monitor)
 
         yield raise_alerts
 
 
 @pytest.fixture
 def receiver():
-    """A webhook that gives the statuses in `answers` first; None hangs up."""
-
-    class Receiver(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.requests.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-            if status := server.answers.pop(0) if server.answers else 204:
-                self.send_response(status)
-                self.send_header("Location", "/elsewhere")
-                self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.requests, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/t0ken"
-        Thread(target=server.serve_forever, args=(0.05,)).start()
+    with closing(Receiver()) as server:
         yield server
-        server.shutdown()
 
 
 def subjects(result):
@@ -102,6 +88,7 @@ def test_a_webhook_gets_each_alert_signed_and_again_until_it_accepts(
     alert("a\r\nInjected: é", "b")
     command("alerts", "--run", rig.name, "--once")  # a look from a terminal takes nothing from the webhook
     monkeypatch.setenv("EARLYRISK_WEBHOOK_SECRET", "s3cret")
+    monkeypatch.setattr("earlyrisk.stream.following.IN_ORDER_SECONDS", 60)
     receiver.answers += [500, None, 302, 404]
     result = command("alerts", "--run", rig.name, "--once", "--webhook", receiver.url)
     first, second = result.lines
@@ -121,6 +108,111 @@ def test_an_alert_that_the_webhook_never_accepted_is_sent_after_a_restart(rig, a
     assert rig.start("alerts", "--run", rig.name, "--webhook", receiver.url).says("status 503").stop() == 0
     receiver.answers.clear()
     assert subjects(command("alerts", "--run", rig.name, "--once", "--webhook", receiver.url)) == ["b"]
+
+
+def test_one_refused_alert_blocks_no_other_shows_in_status_and_is_retried_across_restarts(
+    rig, alert, command, receiver
+):
+    hook = ("alerts", "--run", rig.name, "--once", "--webhook", receiver.url)
+    alert("a", "bad", "c")
+    receiver.refused.add("bad")
+    first = command(*hook)
+    assert (first.code, "has not accepted 1 alerts" in first.err) == (1, True)
+    alert("d")  # while no follower runs
+    status = command("status", "--run", rig.name, "--json").json
+    (webhook,), (bad,) = status["webhooks"], rig.rows("SELECT id FROM alerts WHERE subject = 'bad'")[0]
+    assert (status["undelivered"], webhook["oldest_ids"][0], webhook["error"]) == (2, bad, "status 400")
+    assert status["undelivered_seconds"] > 0
+    assert "has not accepted 2 alerts (status 400)" in command("status", "--run", rig.name).out
+    assert command(*hook).code == 1
+    receiver.refused.clear()
+    assert subjects(command(*hook)) == ["bad"]
+    assert [each["subject"] for each in receiver.accepted] == ["a", "c", "d", "bad"]
+    assert rig.status().items() >= {"undelivered": 0, "warnings": []}.items()
+    alert("e")
+    assert command("retire", "--run", rig.name, "--webhook", webhook["name"]).code == 0
+    assert rig.status()["undelivered"] == 0
+
+
+def test_a_new_token_sends_only_what_is_owed_and_another_path_gets_everything(rig, alert, command, receiver):
+    hook = ("alerts", "--run", rig.name, "--once", "--webhook")
+    alert("a", "b")
+    receiver.refused.add("a")
+    command(*hook, receiver.url)
+    receiver.refused.clear()
+    alert("c")
+    assert subjects(command(*hook, receiver.url.replace("t0ken", "n3w") + "?key=x")) == ["a", "c"]
+    assert [each.undelivered for each in rig.status()["webhooks"]] == [0]
+    assert subjects(command(*hook, receiver.url.replace("hook", "archive"))) == ["a", "b", "c"]
+
+
+def test_a_place_that_the_first_release_saved_still_holds(rig, alert, command, receiver):
+    alert("a", "b")
+    topic, group = rig.topics.names["decisions"], f"webhook-{digest(receiver.url)[:12]}"
+    place = OffsetAndMetadata(1, rig.topics.ensure()["decisions"], -1)
+    rig.topics.save_places(f"{topic}.{group}", {TopicPartition(topic, 0): place})
+    assert subjects(command("alerts", "--run", rig.name, "--once", "--webhook", receiver.url)) == ["b"]
+    assert rig.status()["undelivered"] == 0
+
+
+def test_follow_ups_are_delivered_after_their_alert_and_the_erased_get_neither(
+    rig, alert, command, receiver, monkeypatch
+):
+    alert(*["ann", "bo"] * 11)
+    lines = command("alerts", "--run", rig.name, "--once", "--webhook", receiver.url).lines
+    assert [(line["subject"], line["k"]) for line in lines] == [
+        ("ann", 1),
+        ("bo", 1),
+        ("ann", 11),
+        ("bo", 11),
+    ]
+    assert (lines[2]["follows"], receiver.accepted) == (lines[0]["id"], lines)
+    kafka = rig.environment["EARLYRISK_KAFKA"]
+    monkeypatch.delenv("EARLYRISK_KAFKA")
+    command("forget", "ann")  # which only the ledger knows
+    again = ("alerts", "--run", rig.name, "--once", "--from-start", "--kafka", kafka)
+    assert subjects(command(*again)) == ["bo", "bo"]
+    command("forget", "ann", "--kafka", kafka)
+    monkeypatch.delenv("EARLYRISK_DB")
+    assert subjects(command(*again)) == ["bo", "bo"]
+
+
+def test_alerts_are_delivered_while_the_ledger_is_away_and_none_is_made(
+    rig, alert, command, receiver, tmp_path
+):
+    alert("a")
+    hook = ("alerts", "--run", rig.name, "--once", "--webhook", receiver.url, "--from-start")
+    closed = f"postgresql://earlyrisk@127.0.0.1:{free_ports(1)[0]}/earlyrisk"
+    for where in (["--db", closed, "--stream", rig.name], ["--db", "typo.db"]):
+        result = command(*hook, *where)
+        assert (subjects(result), "cannot use the ledger" in result.err) == (["a"], True)
+    assert not (tmp_path / "typo.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "same"),
+    [
+        ("https://user:pw@example.org/hook/B7x?token=1", True),
+        ("https://example.org/hook/abcdefabcdefabcdef", True),
+        ("https://example.org/hook/archive", False),
+        ("https://example.org:8443/hook/T1", False),
+    ],
+)
+def test_a_receiver_is_its_url_without_what_could_be_a_token(url, same):
+    assert (Webhook(url, None).receiver == Webhook("https://example.org/hook/T1", None).receiver) == same
+
+
+@settings(derandomize=True)
+@given(st.sets(st.integers(0, 399), max_size=150), st.integers(0, 500), st.sets(st.integers(0, 499)))
+def test_a_saved_place_is_small_and_never_forgets_what_is_owed(failed, read, failing):
+    first = Place.load(Place().after(400, failed).saved("id"), "id")
+    still = {offset for offset in failing if offset < read and first.owes(offset)}
+    saved = first.after(read, still).saved("id")
+    owed = still | {offset for offset in [*failed, *range(400, 600)] if offset >= read}
+    found = set(filter(Place.load(saved, "id").owes, range(600)))
+    assert found >= owed
+    assert found == owed or len(failed) + len(still) > 60
+    assert len(saved.metadata) < 600
 
 
 def test_the_manual_s_own_consumer_reads_the_alerts(rig, alert):

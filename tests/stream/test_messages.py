@@ -1,10 +1,11 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk import InputError, Post, Round
+from earlyrisk import InputError, Post, Round, read
 from earlyrisk.records import MAX_ROUND_BYTES
 from earlyrisk.stream import messages
 
@@ -18,16 +19,16 @@ BAD = [
     (b"", "not JSON"),
     (b'{"subject": "a", "text": "marmalade \xff"}', "not UTF-8"),
     (None, "no value"),
-    (b'["marmalade"]', "Expected `object`"),
-    (b'{"text": "marmalade"}', "missing required field `subject`"),
-    (post(text=None), "missing required field `text`"),
-    (post(subject=7), "`$.subject`"),
-    (post(text=["marmalade"]), "`$.text`"),
-    (post(time="marmalade"), "`$.time`"),
-    (post(subject=""), "`$.subject`"),
+    (b'["marmalade"]', "not a JSON object"),
+    (b'{"text": "marmalade"}', "subject"),
+    (b'{"subject": "a", "body": "marmalade"}', "text"),
+    (post(text="", posts=["marmalade"]), "posts is not a list of JSON objects"),
+    (post(text=["marmalade"]), "text"),
+    (post(time="marmalade"), "time"),
+    (post(subject=""), "subject"),
     (post(subject="a\0"), "subject holds a NUL"),
     (post(id="\ud800"), "id holds a NUL or half of a surrogate pair"),
-    (post(id="x" * 257), "`$.id`"),
+    (post(id="x" * 257), "id has 257 characters"),
     (b'{"subject": "a", "text": "x", "more": ' + b"[" * 100_000, "nested too deeply"),
     (post(text="x" * (MAX_ROUND_BYTES + 1)), "the limit is 4,194,304"),
     (b'{"subject": "a", "id": "t", "posts": [{"subject": "b", "text": "marmalade"}]}', "subject differs"),
@@ -53,10 +54,52 @@ def test_bad_messages_between_good_ones_are_rejected_with_a_reason_and_offsets_m
     assert [each["offset"] for each in rejections] == list(range(1, 2 * len(BAD), 2))
     for rejection, (_, reason) in zip(rejections, BAD, strict=True):
         assert reason in rejection["reason"]
+    assert [each["subject"] for each in rejections if "time" in each["reason"]] == ["a"]
     assert "marmalade" not in json.dumps(rejections) + worker.log.read_text()
     assert rig.rows("SELECT k FROM states") == [(len(BAD) + len(GOOD) + 1,)]
     (alert,) = rig.read("decisions")  # only the end of the 1 MB post alerts
     assert (alert["post"], alert["evidence"][0]["end"]) == ("long", 1_000_005)
+
+
+ROWS = [
+    {"subject": 7, "id": 12, "text": "tea"},
+    {"subject": 7.0, "id": "", "text": "tea", "time": ""},
+    {"subject": "a", "text": "tea", "time": 1740816000},
+    {"subject": "a", "text": "tea", "time": 1740816000123},
+    {"subject": "a", "text": "tea", "time": "2025-03-01 08:00:00+00"},
+    {"subject": "a", "text": None, "title": "tea", "round": "3"},
+    {"subject": "a", "text": 42},
+]
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_a_message_gives_the_post_that_the_same_row_of_a_file_gives(row, tmp_path):
+    (tmp_path / "posts.jsonl").write_text(json.dumps(row))
+    ((filed,),) = [round.posts for round in read(tmp_path / "posts.jsonl").rounds()]
+    (sent,) = messages.decode(json.dumps(row).encode(), "default").posts
+    assert (sent.subject, sent.content, sent.time) == (filed.subject, filed.content, filed.time)
+    assert sent.id == (filed.id if row.get("id") else None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "texts"),
+    [
+        ({"text": "", "posts": [{"subject": 7, "text": "one"}, {"text": "two"}]}, ["one", "two"]),
+        ({"text": None, "posts": [{"text": " one "}]}, [" one "]),
+        ({"text": "own", "posts": [{"text": "one"}]}, ["own", "one"]),
+        ({"text": "own", "posts": 152, "context": {"app": "forum"}}, ["own"]),
+        ({"text": "own", "posts": []}, ["own"]),
+    ],
+)
+def test_no_text_of_a_thread_is_lost_or_changed(fields, texts):
+    round = messages.decode(json.dumps({"subject": 7, **fields}).encode(), "default")
+    assert [(post.subject, post.text) for post in round.posts] == [("7", text) for text in texts]
+
+
+def test_a_flaw_in_the_context_costs_no_post():
+    context = [{"subject": 5, "text": "why?"}, {"title": "so", "time": "soon"}, {"text": None}]
+    round = messages.decode(post(context=context), "default")
+    assert round.context == (Post("5", "why?"), Post("unknown", "", title="so"))
 
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "snappy", "zstd"])
@@ -67,18 +110,23 @@ def test_the_consumer_has_every_codec_that_a_producer_may_use(codec):
 
 
 ids = st.text(st.characters(exclude_characters="\0", codec="utf-8"), min_size=1)
+times = st.none() | st.datetimes(datetime(1971, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)).map(
+    lambda time: time.replace(microsecond=0)
+)
 
 
 @settings(derandomize=True)
-@given(ids, ids, st.lists(st.tuples(st.text(), ids), max_size=3), st.none() | st.datetimes())
-def test_a_round_survives_the_wire(subject, identity, writings, time):
-    round = Round(subject, identity, tuple(Post(subject, text, id, time) for text, id in writings))
+@given(ids, ids, st.lists(st.tuples(st.text(), ids), max_size=3), times, st.booleans())
+def test_a_round_survives_the_wire(subject, identity, writings, time, others):
+    posts = tuple(Post(subject, text, id, time) for text, id in writings)
+    context = tuple(Post(id, text, id, time) for text, id in writings if text and others)
+    round = Round(subject, identity, posts, context)
     assert messages.decode(messages.encode(round), "unused") == round
 
 
 values = st.none() | st.integers() | st.text(st.characters()) | st.lists(st.text(), max_size=2)
 fields = st.dictionaries(
-    st.sampled_from(["subject", "text", "id", "time", "title", "round", "posts"]), values
+    st.sampled_from(["subject", "text", "id", "time", "title", "round", "posts", "context"]), values
 )
 
 

@@ -2,14 +2,11 @@ import json
 import subprocess
 from pathlib import Path
 
-import httpx
 import jsonschema
 import pytest
 import redis
-from prometheus_client.parser import text_string_to_metric_families
 
 from earlyrisk import Post
-from earlyrisk.stack.servers import free_ports
 from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import invent, until
 
@@ -48,66 +45,96 @@ def test_the_default_bundle_gives_the_same_results_through_kafka_as_with_no_serv
 
 
 def test_health_and_metrics_tell_how_the_worker_does(rig, servers):
-    (port,) = free_ports(1)
     servers.postgres.stop()
-    worker = rig.worker("--health", port).says("the database does not answer")
-    assert httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).status_code == 503
+    worker = rig.watched_worker().says("the database does not answer")
+    assert worker.health()["problems"] == ["starting", "waiting for the database"]
     servers.up()
     rig.send([Post("a", "gloom", "1"), Post("b", "tea", "1")])
     rig.send_raw([b"?"])
     rig.settle()
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as client:
-        expected = {
-            "posts_total": 2,
-            "alerts_total": 1,
-            "rejected_total": 1,
-            "post_to_alert_seconds_count": 1,
-        }
-
-        def metrics():
-            families = text_string_to_metric_families(client.get("/metrics").text)
-            return {s.name.removeprefix("earlyrisk_"): s.value for each in families for s in each.samples}
-
-        until(lambda: metrics().items() >= (expected | {"lag": 0, "unpublished": 0}).items())
-        assert client.get("/health").status_code == 200
-        servers.redis.stop()
-        unwell = client.get("/health")
-        assert (unwell.status_code, unwell.json()["problems"]) == (503, ["waiting for Redis"])
+    expected = {"posts_total": 2, "alerts_total": 1, "rejected_total": 1, "post_to_alert_seconds_count": 1}
+    until(lambda: worker.metrics().items() >= (expected | {"lag": 0, "unpublished": 0}).items())
+    assert worker.health()["healthy"]
+    servers.redis.stop()
+    assert worker.health()["problems"] == ["waiting for Redis"]
     assert all({"time", "level", "message"} <= json.loads(line).keys() for line in worker.log.open())
 
 
 def test_forget_erases_ledger_and_cache_and_survives_a_replay(rig, command):
     posts = [Post(subject, "gloom", "1") for subject in ("ann", "bo")]
     rig.worker("--keep-text")
-    rig.send([*posts, Post("ann", "other content", "1")])
+    rig.send(posts)
+    rig.send_raw([b'{"subject": "ann"}'])
     rig.settle()
     cache, pattern = redis.from_url(rig.urls["redis"]), f"*{rig.rows('SELECT uuid FROM runs')[0][0]}*"
     report = command("forget", "ann", "--json").json
     assert {table for table, count in report["deleted"].items() if count} == {
-        *("alerts", "assessments", "cases", "excerpts", "findings", "states", "cache")
+        *(
+            "alerts",
+            "assessments",
+            "cases",
+            "excerpts",
+            "findings",
+            "rejections",
+            "states",
+            "unassessed",
+            "cache",
+        )
     }
-    assert f"{rig.topics.names['posts']} stay until an operator deletes them" in str(report["remains"])
+    assert f"{rig.topics.names['posts']} stay for 30 days after every run has read them" in str(
+        report["remains"]
+    )
+    assert command("forget", "an").code == 2
     rig.send([*posts, Post("ann", "gloom", "2")])
     assert rig.settle().items() >= {"subjects": 1, "alerts": 1, "rejected": 0}.items()
     assert [key.rpartition(b":")[2] for key in cache.keys(pattern)] == [b"bo"]
 
 
-def test_a_live_stream_moves_to_a_new_model_and_alerts_nobody_twice(rig, command, tmp_path):
+def test_a_shadow_alerts_nobody_until_it_is_promoted_and_then_nobody_twice(rig, command, tmp_path):
     old = rig.worker()
     rig.send([Post("both", "gloom drizzle", "1"), Post("old", "gloom", "1"), Post("new", "drizzle", "1")])
     rig.settle()
-    successor = f"{rig.name}-2"
-    bundle = write_light_bundle(tmp_path / "next", "drizzle")
-    assert rig.worker("--model", bundle).wait(60) == 2  # the old name keeps its bundle
-    rig.worker("--run", successor, "--stream", rig.name, "--model", bundle, "--take-over").ready()
-    rig.send([Post("meanwhile", "gloom drizzle", "1")])
-    rig.settle(successor)
-    assert old.stop() == 0
-    rig.send([Post("old", "drizzle", "2"), Post("later", "drizzle", "1")])
-    assert rig.settle(successor).items() >= {"posts": 6, "alerts": 5}.items()
-    everyone = ["both", "later", "meanwhile", "new", "old"]
-    assert sorted(alert["subject"] for alert in rig.read("decisions")) == everyone
-    assert len(command("alerts", "--run", successor, "--once").lines) == 5
+    successor, bundle = f"{rig.name}-2", write_light_bundle(tmp_path / "next", "drizzle")
+    second = ("--run", successor, "--stream", rig.name, "--model", bundle)
+    for arguments, cause in (
+        (("worker", "--run", rig.name, "--model", bundle), "began with another"),
+        (("worker", *second), "--shadow"),
+        (("run", DEMO, "--run", rig.name, "--model", rig.bundle), "belongs to a worker"),
+    ):
+        result = command(*arguments)
+        assert (result.code, cause in result.err) == (2, True), result.err
+    rig.worker(*second, "--shadow").ready()
+    assert rig.settle(successor).items() >= {"role": "shadow", "posts": 3, "alerts": 2}.items()
+    assert sorted(alert["subject"] for alert in rig.read("decisions")) == ["both", "old"]
+    assert command("promote", "--run", successor, "--json").json["alerts"] == 1
+    rig.send([Post("old", "drizzle", "2"), Post("later", "drizzle", "1"), Post("too late", "gloom", "1")])
+    assert (rig.settle(successor)["role"], rig.settle()["role"], old.stop()) == ("live", "retired", 0)
+    assert sorted(alert["subject"] for alert in rig.read("decisions")) == ["both", "later", "new", "old"]
+    assert len(command("alerts", "--run", successor, "--once").lines) == 4
+
+
+def test_edits_follow_ups_disorder_and_reviews_all_show(rig, command):
+    worker = rig.watched_worker("--stall-timeout", 1)
+    day = {"subject": 7, "id": 1, "time": 1740816000}
+    harmless, edited = ({**day, "text": text} for text in ("tea", "gloom"))
+    later = {"subject": "7", "id": "2", "time": "2026-03-01 08:00:00+00", "text": None, "title": "gloom"}
+    sent = [harmless, edited, edited, harmless, later]
+    rig.send_raw([*(json.dumps(each).encode() for each in sent), b"{"], key=b"7", partition=0)
+    rig.settle()
+    rig.send_raw([b'{"subject": "7", "text": "tea"}', b"{"], key=b"marmalade", partition=1)
+    status = rig.settle()
+    assert status.items() >= {"posts": 4, "alerts": 1, "followups": 1, "out_of_order": 1}.items()
+    assert "partitioner=murmur2_random" in str(status["warnings"])
+    assert [each["subject"] for each in rig.read("rejected")] == ["7", None]
+    (alert,), (followup,) = rig.read("decisions"), rig.read("followups")
+    assert (alert["k"], followup["k"], followup["follows"]) == (2, 3, alert["id"])
+    jsonschema.validate(followup, json.loads((ROOT / "schemas" / "followups.json").read_text()))
+    counted = {"followups_total": 1, "out_of_order_total": 1, "review_waiting": 1, "live": 1, "warnings": 1}
+    until(lambda: worker.metrics().items() >= counted.items())
+    assert worker.metrics()["review_oldest_wait_seconds"] > 0
+    assert command("review", "7", "--run", rig.name, "--verdict", "confirmed").code == 0
+    reviewed = {"review_waiting": 0, "reviews:confirmed": 1, "review_confirmed_share:none": 1}
+    assert worker.metrics().items() >= reviewed.items()
 
 
 def test_a_worker_also_runs_on_sqlite(rig, tmp_path):

@@ -3,6 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
+from earlyrisk import InputError
+from earlyrisk.stack.servers import REDIS_CONFIG, Redis, free_ports
+from earlyrisk.stream import cache
+from earlyrisk.stream.retry import Patience
 from tests.stream.rig import invent, until
 
 POSTS = list(invent(1500, 40))
@@ -37,17 +41,33 @@ def test_sigterm_while_waiting_for_a_server_exits_0(rig, servers):
 
 
 def test_redis_flushed_rolled_back_or_garbled_changes_no_result(rig):
-    cache = redis.from_url(rig.urls["redis"])
+    client = redis.from_url(rig.urls["redis"])
     rig.worker()
     rig.send(POSTS[:300])
     rig.settle()
-    keys = cache.keys(f"earlyrisk:{rig.rows('SELECT uuid FROM runs')[0][0]}:*")
+    keys = client.keys(f"earlyrisk:{rig.rows('SELECT uuid FROM runs')[0][0]}:*")
     assert len(keys) == 40
-    assert all(cache.ttl(key) > 0 for key in keys)
-    snapshot = dict(zip(keys, cache.mget(keys), strict=True))
-    damages = [cache.flushall, lambda: cache.mset(snapshot), lambda: cache.mset(dict.fromkeys(keys, "?"))]
+    assert all(client.ttl(key) > 0 for key in keys)
+    snapshot = dict(zip(keys, client.mget(keys), strict=True))
+    damages = [client.flushall, lambda: client.mset(snapshot), lambda: client.mset(dict.fromkeys(keys, "?"))]
     for start, damage in zip((300, 700, 1100), damages, strict=True):
         damage()
         rig.send(POSTS[start : start + 400])
         rig.settle()
     rig.check(POSTS)
+
+
+def test_a_redis_cluster_is_refused_and_not_taken_for_an_outage(tmp_path):
+    port, bus = free_ports(2)
+    server = Redis(tmp_path / "redis", port, "pw")
+    server.set_up()
+    with (server.folder / REDIS_CONFIG).open("a") as config:
+        config.write(f"cluster-enabled yes\ncluster-port {bus}\n")
+    server.start()
+    try:
+        server.wait()
+        for url in (server.url, server.url.removesuffix("0") + "1"):
+            with pytest.raises(InputError, match="is a Redis Cluster"):
+                cache.RedisCache(cache.connect(url), "run", Patience()).check()
+    finally:
+        server.stop()

@@ -2,7 +2,7 @@ import json
 from contextlib import closing
 
 import msgspec
-from kafka import OffsetAndMetadata, TopicPartition
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource
 
 from earlyrisk import Post
@@ -113,7 +113,35 @@ def test_topics_that_others_made_stop_expiring_unless_an_operator_chose_that(rig
         }
         admin.create_topics(made, wait_for_metadata=True)
         rig.topics.ensure()
-        expected = {names["posts"]: None, names["decisions"]: None, names["rejected"]: 7}
-        until(lambda: rig.topics.retention_days() == expected)
+        until(lambda: rig.topics.retention_days() == dict.fromkeys(names) | {"rejected": 7})
         own = admin.describe_configs([ConfigResource("topic", names["posts"])])["topic"][names["posts"]]
     assert (own["retention.ms"]["value"], own["max.message.bytes"]["value"]) == ("-1", str(32 * 2**20))
+    assert rig.status()["warnings"] == [
+        f"{names['rejected']} deletes messages after 7 days, read or not (retention.ms)"
+    ]
+
+
+def test_a_compacted_topic_is_corrected_and_what_it_lost_is_counted(rig):
+    name = rig.topics.names["posts"]
+    eager = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    with rig.admin() as admin, closing(rig.topics.producer()) as producer:
+        admin.create_topics({name: {"num_partitions": 1, "configs": eager}}, wait_for_metadata=True)
+        for number in range(12):
+            value, time = msgspec.json.encode(Post("a", "tea", str(number))), 10**12 + 1000 * number
+            producer.send(name, value, b"a", timestamp_ms=time).get(30)
+    until(lambda: len(rig.read("posts")) == 2)  # the last of the closed segments, and the open one
+    rig.worker().says("Kafka deleted 10 unread messages of partition 0")
+    assert rig.settle().items() >= {"posts": 2, "missed": 10, "warnings": []}.items()
+
+
+def test_settings_that_a_broker_s_policy_forbids_do_not_keep_a_topic_from_being_made(rig, monkeypatch):
+    create = KafkaAdminClient.create_topics
+
+    def under_a_policy(admin, topics, **how):  # a real policy is a Java class inside the broker
+        if any("configs" in shape for shape in topics.values()):
+            raise errors.PolicyViolationError
+        return create(admin, topics, **how)
+
+    monkeypatch.setattr(KafkaAdminClient, "create_topics", under_a_policy)
+    assert rig.topics.ensure().keys() == rig.topics.names.keys()
+    until(lambda: rig.topics.warnings() == [])

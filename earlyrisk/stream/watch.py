@@ -1,0 +1,146 @@
+"""Whether a run moves, judged from outside its consumers: the ledger's offsets against the broker's ends.
+
+It asks nothing of the consumer, so it also shows a stall whose cause nobody foresaw.
+"""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from prometheus_client.core import GaugeMetricFamily
+from sqlalchemy import Engine
+from sqlalchemy.exc import DBAPIError
+
+from earlyrisk.errors import InputError
+from earlyrisk.ledger import outbox, retention
+from earlyrisk.ledger.commit import next_offsets
+from earlyrisk.ledger.deliveries import backlogs
+from earlyrisk.ledger.queries import unassessed
+from earlyrisk.ledger.reviews import review_figures
+from earlyrisk.ledger.runs import Run, find_run
+from earlyrisk.stream.retry import outages
+from earlyrisk.stream.status import run_warnings, unread
+from earlyrisk.stream.topics import Topics
+
+log = logging.getLogger(__name__)
+
+
+class Watch:
+    """One thread looks, and others read what it last saw. Also a Prometheus collector."""
+
+    def __init__(self, ledger: Engine, run: Run, topics: Topics, stall_timeout: float) -> None:
+        self._ledger, self._run, self._topics, self._timeout = ledger, run, topics, stall_timeout
+        self._lag = math.nan
+        self._read: Mapping[int, int] | None = None
+        self._waiting: dict[int, tuple[int, float]] = {}  # a partition's next offset, and since when
+        self._looked_at = time.monotonic()
+        self._logged: list[str] = []
+        self.warnings: list[str] = []
+
+    @outages()
+    def look(self) -> None:
+        topic_id, ends = self._topics.extent("posts")
+        try:
+            self._read = next_offsets(self._ledger, self._run.id, topic_id)
+        finally:  # while the ledger is away, the lag still grows
+            if self._read is not None:
+                self._see(ends, self._read)
+        self._looked_at = time.monotonic()
+        if (problems := self.problems()) != self._logged:
+            self._logged = problems
+            log.log(logging.ERROR if problems else logging.INFO, "; ".join(problems) or "the run moves again")
+
+    @outages()
+    def tend(self) -> None:
+        """Correct the topics, delete the posts that are due, and gather the warnings."""
+        ledger, run = self._ledger, self._run
+        self._topics.correct()
+        topic_id, warnings = self._topics.ensure()["posts"], self._topics.warnings()
+        try:
+            self._delete_old_posts(topic_id)
+        except InputError:
+            warnings.append("old posts are kept: allow this Kafka user to delete from the posts topic")
+        with ledger.connect() as connection:
+            counts = unassessed(connection, run)
+        warnings += run_warnings(
+            ledger, run, topic_id, counts, backlogs(ledger, run.stream_id), self._timeout
+        )
+        for warning in warnings:
+            if warning not in self.warnings:
+                log.warning(warning)
+        self.warnings = warnings
+
+    def problems(self) -> list[str]:
+        limit, long = time.monotonic() - self._timeout, f"for over {self._timeout:g} s"
+        if stalled := sorted(partition for partition, (_, since) in self._waiting.items() if since < limit):
+            return [f"partitions {stalled} have unread posts, and have not moved {long}"]
+        return [f"the run's progress has been unknown {long}"] if self._looked_at < limit - 10 else []
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        stalled = max((time.monotonic() - since for _, since in self._waiting.values()), default=0)
+        yield _gauge("lag", "The run's unread messages", self._lag)
+        yield _gauge("stalled_seconds", "How long a partition with unread messages has not moved", stalled)
+        yield _gauge("warnings", "How many warnings /health lists", len(self.warnings))
+        unpublished = math.nan
+        with suppress(DBAPIError):
+            stream_id, tables = self._run.stream_id, outbox.OUTBOXES.values()
+            unpublished = sum(outbox.unpublished(self._ledger, table, stream_id) for table in tables)
+            yield from self._delivery_gauges()
+            yield from self._review_gauges()
+        yield _gauge("unpublished", "The stream's messages that are not yet on their topics", unpublished)
+
+    def _see(self, ends: Mapping[int, int], read: Mapping[int, int]) -> None:
+        behind, waiting = unread(ends, read), {}
+        for partition in behind:
+            offset, before = read.get(partition, 0), self._waiting.get(partition)
+            waiting[partition] = before if before and before[0] == offset else (offset, time.monotonic())
+        self._lag, self._waiting = sum(behind.values()), waiting
+
+    def _delete_old_posts(self, topic_id: str) -> None:
+        if (keep := retention.keep_seconds(self._ledger, self._run.stream)) is None:
+            return
+        retention.mark_offsets(self._ledger, self._run.stream_id, topic_id, keep)
+        before = retention.expiry(self._ledger, self._run.stream_id, topic_id, keep).before
+        if count := self._topics.delete_posts(topic_id, before):
+            log.info("deleted %d messages that every run has read", count)
+
+    def _delivery_gauges(self) -> Iterator[GaugeMetricFamily]:
+        webhooks = backlogs(self._ledger, self._run.stream_id)
+        count = sum(each.undelivered for each in webhooks)
+        oldest = max((each.oldest_seconds for each in webhooks), default=0)
+        yield _gauge("undelivered", "Alerts and follow-ups that a webhook has not accepted", count)
+        yield _gauge("undelivered_seconds", "The age of the oldest of those", oldest)
+
+    def _review_gauges(self) -> Iterator[GaugeMetricFamily]:
+        run = find_run(self._ledger, self._run.name)
+        yield _gauge("live", "1 if the run publishes its alerts, 0 for a shadow", run.live)
+        if not run.live:
+            return
+        queue = review_figures(self._ledger, run)
+        wait = time.time() - queue["oldest_at"] if queue["waiting"] else 0
+        median = math.nan if queue["median_seconds"] is None else queue["median_seconds"]
+        verdicts = {
+            "confirmed": queue["confirmed"],
+            "false-alarm": queue["false_alarms"],
+            "unsure": queue["unsure"],
+        }
+        yield _gauge("review_waiting", "People in the review queue", queue["waiting"])
+        yield _gauge("review_oldest_wait_seconds", "The longest wait in the review queue", wait)
+        yield _gauge("review_median_seconds", "The median time from an alert to its review", median)
+        yield _gauges("reviews", "Reviews so far", "verdict", verdicts)
+        yield _gauges(
+            "review_confirmed_share", "The share of reviews that confirm", "sign", queue["confirmed_by_sign"]
+        )
+
+
+def _gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"earlyrisk_{name}", meaning, float(value))
+
+
+def _gauges(name: str, meaning: str, label: str, values: Mapping[str, float]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"earlyrisk_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], float(value or 0))
+    return family
