@@ -30,7 +30,7 @@ _USUAL_ROLES = {name: role for role, names in _USUAL.items() for name in names.s
 _RARER = {
     "subject": re.compile(
         r"(user|author|from(user)?|sender|creator|poster|writer|redditor|speaker|account(?=.))"
-        r"(id|idstr|did|uuid|name|username|screenname|displayname|nickname|handle|acct|login|email)?|by|handle|uid|email"
+        r"(id|idstr|did|uuid|name|username|screenname|displayname|nickname|handle|acct|login|email)?|by|handle|uid|email|fromiduserid"
     ),
     "text": re.compile(
         r"contents|caption|msg|(raw|post|message|comment|status|body|text)(text|body|content)"
@@ -80,6 +80,8 @@ def usual_role(name: str) -> str | None:
 @lru_cache(4096)
 def role_of(name: str) -> str | None:
     """Return the role that a name suggests, whether the name is a usual or a rarer one."""
+    if name.endswith("._"):  # Telethon puts an object's type there
+        return None
     rarer = (role for role, names in _RARER.items() if names.fullmatch(plain(name)))
     return usual_role(name) or next(rarer, None)
 

@@ -3,8 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from operator import methodcaller
 from typing import Any
 
@@ -22,8 +21,15 @@ from earlyrisk.collections.columns import (
 )
 from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.syntax.envelopes import WRAPPERS
-from earlyrisk.collections.times import NotADate, as_time, day_order
-from earlyrisk.collections.values import MISSING, BadValue, filled, quoted
+from earlyrisk.collections.time_columns import (
+    holds_dates,
+    is_clock,
+    may_be_clock,
+    may_be_dates,
+    same_times,
+    tells_writing,
+)
+from earlyrisk.collections.values import MISSING, BadValue, as_string, filled, quoted
 
 Keys = tuple[str, ...]  # of each row, the first of these columns that is filled counts
 Getter = Callable[[Record], Any]
@@ -32,21 +38,16 @@ _REPLY = re.compile(r"\s*(re|fwd?|aw)\s*:", re.IGNORECASE)
 
 _STABLE_ID = re.compile(r"(.+?)(?:id|idstr|did|uuid)")
 _SAME_ACCOUNT = re.compile(r"(user|screen|display|nick)?name|nick|handle|acct|login|email|id|idstr|did|")
-_NUMBERED = re.compile(r"(\S+ )?\S*\d\S*")  # s017, Patient 17
+_NUMBERED = re.compile(
+    r"(?i)((patient|participant|subject|user|person|case|client) )?(?=\S*\d)\S+"
+)  # s017, Patient 17
 _OTHERS = re.compile(r"quot|retweet|repost|reblog|repl|parent|root|embed|user|author|account", re.IGNORECASE)
 _WHOLE_TEXT = re.compile(r"(extendedtweet|tweet)?(full|extended)(text|content|body)|(text|content|body)full")
-_CUT = re.compile(r"(?:…|\.\.\.)\s*(?:https?://\S+)?\s*$")
-_TOKEN = re.compile(r"(?i)[!-~]*\d[!-~]*|true|false|https?://\S+")  # an id, a count, a flag or a link
-_CLOCK = re.compile(r"\s*\d\d?:\d\d")
-_DATED = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d )|[A-Za-z]{3}\b.*\b\d{4}\b")
-_TIME_NAME = re.compile(r"time|date|day|hour|utc|stamp|epoch|unix|creat|posted|publish|sent$|when|^ts?$|at$")
-_OTHER_TIME = re.compile(
-    r"birth|dob|join|regist|signup|since|member|account|user|author|profile|diagnos|edit|updat|modif|delet|"
-    r"retriev|scrap|crawl|fetch|collect|download|export|index|ingest|load|expir|last|first|annot|label|"
-    r"parent|quot|retweet|repl|thread|zone"
-)
-_SAME_TIME = 38 * 3600  # a day without its clock, in another zone
-_EVIDENCE = 50  # rows that are tried as dates
+_CUT = re.compile(r"(?:…|\.\.\.)\s*+(?:https?://\S{1,200})?\s*+$")
+_TOKEN = re.compile(
+    r"(?i)[!-~]{0,99}\d[!-~]{0,99}|true|false|https?://\S+"
+)  # an id, a count, a flag or a link
+_CALENDAR = ("year", "month", "day")
 
 
 def getter(keys: Sequence[str]) -> Getter:
@@ -76,6 +77,7 @@ class Roles:
         self._document, self._columns, self._known = document, columns, known or {}
         self._names = document.names
         self._chosen: dict[str, Keys] = {}
+        self._spelt: dict[str, list[str]] = {}
         self._taken = {self._named(role) for role in ROLES if columns.get(role, NONE) != NONE}
         self.subject_lines: str | None = None  # a column "subject" that is an e-mail's, not a person
 
@@ -102,12 +104,20 @@ class Roles:
             return f"(all by {self._columns['person']})"
         if role == "subject" and self._columns.get(role) == NONE:
             return "(each row is by another person)"
-        names = " or ".join(key for key in self[role] if key in self._names)
-        return f"{names} and {self._clock}" if role == "time" and self._clock else names or None
+        if role == "time" and self._time_parts:
+            return " and ".join(self._time_parts)
+        return " or ".join(key for key in self[role] if key in self._names) or None
 
     def values(self, key: str) -> list[Any]:
         """Return what a column holds in the first rows."""
         return list(map(getter([key]), self._document.sample))
+
+    def time_is_guessed(self) -> bool:
+        found = () if "time" in (*self._columns, *self._known) else self._time_parts or self["time"]
+        return bool(found) and not any(role_of(self._local(key)) for key in found)
+
+    def unused_times(self) -> list[str]:
+        return [] if self["time"] or "time" in self._columns else self._unusual_times
 
     def _key(self, role: str) -> str | None:
         unseen = role not in (*self._columns, *self._known, *self._names)
@@ -117,9 +127,8 @@ class Roles:
         keys = self[role]
         if role == "subject" and (person := self._columns.get("person")):
             return lambda record: person
-        if role == "time" and self._clock:
-            day, hour = getter(keys), getter([self._clock])
-            return lambda record: f"{day(record) or ''} {hour(record) or ''}"
+        if role == "time" and self._time_parts:
+            return self._joined_time
         if role == "title" and self.subject_lines in keys:  # an answer's subject line is someone else's
             line = getter(keys)
             return lambda record: None if _REPLY.match(str(line(record))) else line(record)
@@ -130,7 +139,7 @@ class Roles:
             return ()
         if role in self._columns:
             key = self._named(role)
-            if role == "time" and self._is_clock(key):
+            if role == "time" and is_clock(self._texts(key)):
                 return self._time([name for name in self._by_name(role) if name != key]) or (key,)
             return (key,)
         if role in self._known and (not self._known[role] or set(self._known[role]) & set(self._names)):
@@ -143,6 +152,7 @@ class Roles:
         name = self._columns[role]
         while True:
             found = [name] if name in self._names else [n for n in self._names if plain(n) == plain(name)]
+            found = found or [n for n in self._names if n == f"post.{name}"]  # an item of Bluesky's feeds
             wrapper, _, name = name.partition(".")
             if found:
                 return self._one(role, found)[0]
@@ -155,13 +165,14 @@ class Roles:
         """The path of the object that holds the text. Its fields are named as if they lay at the top."""
         if self._columns.get("text", NONE) != NONE:
             return self._named("text").split(".")[:-1]
-        if any(role_of(name) == "text" for name in self._names):
+        if any(role_of(name) == "text" and name in self._document.keys for name in self._names):
             return []
-        paths = [name.split(".") for name in self._names]
-        homes = [path[:-1] for path in paths if role_of(path[-1]) == "text"]
+        homes = [path[:-1] for name in self._names if role_of((path := name.split("."))[-1]) == "text"]
         return min((home for home in homes if not _OTHERS.search(".".join(home))), key=len, default=[])
 
     def _local(self, name: str) -> str:
+        if "." not in name:
+            return name
         for part in self._home:
             name = name.removeprefix(f"{part}.")
         return re.sub(r"\.\$\w+", "", name).removesuffix(".1")  # MongoDB's $date; a repeated heading
@@ -178,8 +189,11 @@ class Roles:
         return [name for name in names if self._texts(name)]
 
     def _texts(self, key: str) -> list[str]:
-        texts = (str(value).strip() for value in self.values(key) if value is not None)
-        return [text for text in texts if text not in MISSING]
+        if key not in self._spelt:
+            self._spelt[key] = [
+                text for value in self.values(key) if (text := str(value).strip()) not in MISSING
+            ]
+        return self._spelt[key]
 
     def _exact(self, role: str, names: Sequence[str]) -> list[str]:
         return [name for name in names if plain(self._local(name)) == role]
@@ -216,17 +230,19 @@ class Roles:
 
     def _people_or_lines(self, key: str, usual_rivals: bool) -> list[str]:
         """A column named "subject" holds people, or e-mails' subject lines. Return the candidates."""
-        authors = [name for name in self._by_name("subject", rarer=True) if name != key]
-        lines, rivals = self._texts(key), self._in_use(authors)
+        lines = self._texts(key)
+        rivals = self._in_use(name for name in self._by_name("subject", rarer=True) if name != key)
         numbered = all(map(_NUMBERED.fullmatch, lines))
         worded = 2 * sum(" " in line and not line.istitle() for line in lines) > len(lines) and not numbered
+        if worded and not rivals and (named := self._exact("name", self._names)):
+            return [key, *named]
         if any(map(_REPLY.match, lines)) or (worded and rivals):
             self.subject_lines = key
             return [name for name in rivals if usual_role(self._local(name))] or rivals
         same = all(self._same_people(key, name) for name in rivals)
         if (numbered and not usual_rivals) or (same and (numbered or len(set(lines)) < len(lines))):
             return [key]
-        return sorted([key, *rivals], key=self._names.index)
+        return [key, *rivals]
 
     def _alike(self, names: Sequence[str]) -> bool:
         return len(names) > 1 and all(self._texts(name) == self._texts(names[0]) for name in names)
@@ -245,13 +261,15 @@ class Roles:
         elif names:
             ordered = sorted(names, key=lambda name: -max(map(len, self._texts(name))))
             names = ordered if self._one_text(ordered) else list(self._one("text", names))
-        return (*[name for name in whole if name not in self._taken], *names)
+        # Where comments and submissions were merged, one's column may be empty in all the first rows.
+        unseen = [n for n in self._by_name("text", rarer=True) if usual_role(n) and not self._texts(n)]
+        return tuple(name for name in dict.fromkeys([*whole, *names, *unseen]) if name not in self._taken)
 
     def _continuing(self, key: str) -> list[str]:
         """Return the columns that go on where this one's text is cut off with an ellipsis."""
         texts = zip(self._document.sample, map(str, self.values(key)), strict=True)
         cut = [(row, _CUT.sub("", text)) for row, text in texts if _CUT.search(text[-200:])]
-        cut = [(row, start) for row, start in cut[:_EVIDENCE] if len(start) >= 20]
+        cut = [(row, start) for row, start in cut[:50] if len(start) >= 20]
 
         def continues(name: str) -> bool:
             others = [(start, str(value)) for row, start in cut if filled(value := getter([name])(row))]
@@ -271,77 +289,45 @@ class Roles:
         return True
 
     def _time(self, names: list[str]) -> Keys:
-        usual = [name for name in names if not self._is_clock(name)]
-        dated = [name for name in usual if self._holds_dates(name)]
-        if not dated:
-            dated = [name for name in self._unusual_times if not _OTHER_TIME.search(plain(self._local(name)))]
-        if len(dated) > 1 and self._same_times(dated):
+        dated = [name for name in names if not is_clock(self._texts(name)) and holds_dates(self.values(name))]
+        dated = dated or [
+            name
+            for name in self._unusual_times
+            if tells_writing(self._local(name), self._texts(name), partial(self._varies, name))
+        ]
+        if len(dated) > 1 and same_times(self._columns, list(map(self.values, dated))):
             exact = self._exact("time", dated)
             return (max(exact or dated, key=lambda n: ("utc" in plain(n), len(set(self._texts(n))))),)
+        parts = [self._exact(part, self._names) for part in _CALENDAR]
+        if not dated and all(parts):
+            return tuple(found[0] for found in parts)
         # A usual name that holds no dates is kept, so that reading it says what is wrong.
         return self._one("time", dated or self._exact("time", names) or names)
 
+    def _varies(self, key: str) -> bool:
+        subjects = list(map(str, map(self.getter("subject"), self._document.sample)))
+        return len(set(zip(subjects, map(str, self.values(key)), strict=True))) > len(set(subjects))
+
     @cached_property
     def _unusual_times(self) -> list[str]:
-        """The columns that hold dates under another name. Numbers count only under a name like a time's."""
-
-        def promising(name: str) -> bool:
-            first = next(iter(self._texts(name)), "")
-            if re.fullmatch(r"[0-9.eE+]+", first) and not _DATED.match(first):
-                return bool(
-                    _TIME_NAME.search(plain(name)) and re.match(r"(19|20)\d{6}|[12]\d{9}|1\.\d+e", first)
-                )
-            return len(first) < 70 and bool(
-                _DATED.search(first) or (_TIME_NAME.search(plain(name)) and first)
-            )
-
         taken = {*self._taken, *self["text"]}
         free = [name for name in self._names if name not in taken and role_of(self._local(name)) is None]
-        return [name for name in free if promising(name) and self._holds_dates(name)]
-
-    def time_is_guessed(self) -> bool:
-        found = () if "time" in self._columns or "time" in self._known else self["time"]
-        return any(role_of(self._local(key)) is None for key in found)
-
-    def unused_times(self) -> list[str]:
-        return [] if self["time"] or "time" in self._columns else self._unusual_times
+        return [name for name in free if may_be_dates(name, self._texts(name), self.values(name))]
 
     @cached_property
-    def _clock(self) -> str | None:
-        """The column with the time of day, where the time's column holds only the day."""
-        if not self["time"] or any(":" in text for text in self._texts(self["time"][0])):
-            return None
+    def _time_parts(self) -> Keys:
+        """The columns that spell the time together: the day's one or three, and then the clock's."""
+        keys = self["time"]
+        if not keys or keys is self._known.get("time"):
+            return ()
+        clocks = [*self._by_name("time", rarer=True), *filter(may_be_clock, self._names)]
         if "time" in self._columns:
             clocks = [self._named("time")]
-        else:
-            clocks = self._by_name("time", rarer=True)
-            clocks += [name for name in self._names if re.search("(time|hour|clock)$", plain(name))]
-        days = all(len(text) != 10 or not text.isdigit() for text in self._texts(self["time"][0]))
-        return next(
-            (n for n in clocks if days and self._is_clock(n) and not _OTHER_TIME.search(plain(n))), None
-        )
+        if not any(":" in text or (len(text) > 8 and text.isdigit()) for text in self._texts(keys[0])):
+            keys += tuple(name for name in clocks if is_clock(self._texts(name)))[:1]
+        return keys if len(keys) > 1 else ()
 
-    def _is_clock(self, key: str) -> bool:
-        return any(_CLOCK.match(text) and not _DATED.search(text) for text in self._texts(key)[:_EVIDENCE])
-
-    def _holds_dates(self, key: str) -> bool:
-        def is_date(value: Any) -> bool:
-            try:
-                return as_time(value) is not None
-            except BadValue as error:
-                return not isinstance(error, NotADate) and not isinstance(
-                    value, list
-                )  # ambiguous, but a date
-
-        values = [value for value in self.values(key) if filled(value) and str(value) not in MISSING]
-        return 2 * sum(map(is_date, values[:_EVIDENCE])) > len(values[:_EVIDENCE])
-
-    def _same_times(self, names: Sequence[str]) -> bool:
-        columns = [self.values(name) for name in names]
-        orders = [day_order(self._columns, values) for values in columns]
-        for row in list(zip(*columns, strict=True))[:_EVIDENCE]:
-            with suppress(BadValue):
-                times = [time for time in map(as_time, row, orders) if time is not None]
-                if times and max(times) - min(times) > _SAME_TIME:
-                    return False
-        return True
+    def _joined_time(self, record: Record) -> str:
+        parts = [as_string(getter([key])(record), "the date").strip() for key in self._time_parts]
+        days = len(self["time"])
+        return " ".join(["-".join(filter(None, parts[:days])), *parts[days:]])

@@ -13,12 +13,17 @@ from earlyrisk.records import MAX_ID_LENGTH, check_id, storable
 MISSING = {"", "\\N", *"None NA N/A n/a #N/A <NA> NaN nan NaT NULL null undefined".split()}  # noqa: SIM905
 
 _REMOVED = ("[deleted]", "[removed]")
-_STAND_INS = (*_REMOVED, "[unknown]", "[unavailable]", "Deleted User", "Deleted Account", "Anonymous")
+_STAND_INS = [*_REMOVED, "[unknown]", "[unavailable]", "deleted", "deleted user", "deleted account"]
+_STAND_INS += ["anonymous", "unknown"]
 _NOT_PEOPLE = {
     prefix + name: reason
     for name, reason in (
-        dict.fromkeys(MISSING, "there is no author")
-        | {name: f"the author is {name}, which stands for many people" for name in _STAND_INS}
+        dict.fromkeys((*MISSING, "none", "NONE", "-", "?"), "there is no author")
+        | {
+            spelt(name): f"the author is {name}, which stands for many people"
+            for name in _STAND_INS
+            for spelt in (str, str.title, str.upper)
+        }
         | {"AutoModerator": "the author is the AutoModerator bot"}
     ).items()
     for prefix in ("", "u/", "/u/", "@")

@@ -48,12 +48,26 @@ IN_ORDER = {"kim": ["first", "second"]}
             IN_ORDER,
         ),
         ("user,karma,version,text\nkim,1700000900,1.2.11,first\nkim,1700000000,1.2.10,second\n", IN_ORDER),
+        ("user,year,month,day,text\nkim,2024,10,1,second\nkim,2024,9,30,first\n", IN_ORDER),
+        ("user,Zeit,text\nkim,26/01/24,second\nkim,25/01/24,first\n", IN_ORDER),
+        ("user,author_date,text\nkim,2024-03-02,second\nkim,2024-03-01,first\n", IN_ORDER),
+        (
+            "user,user_date,sent,text\nkim,2020-01-01,2024-03-02,second\nkim,2020-01-01,2024-03-01,first\n",
+            IN_ORDER,
+        ),
+        ("user,content\nkim,<p>a<br>b &amp; c</p>\n", {"kim": ["a\nb & c"]}),
+        ("user,text\nkim,<p>a</p>\nkim,b &amp; c\n", {"kim": ["<p>a</p>", "b &amp; c"]}),
         ("user,scraped_at,text\nkim,2024-03-02,first\nkim,2024-03-01,second\n", IN_ORDER),
         ("user,post_id,comment_id,text\nkim,p,1,first\nkim,p,2,second\n", IN_ORDER),
     ],
 )
 def test_the_first_rows_settle_a_role(tmp_path, table, expected):
     assert said(write(tmp_path / "a.csv", table)) == expected
+
+
+def test_a_text_column_that_is_empty_in_the_first_rows_is_still_read(tmp_path):
+    path = write(tmp_path / "a.csv", "user,body,selftext\n" + "ada,x,\n" * 1001 + "kim,,a post\n")
+    assert said(path)["kim"] == ["a post"]
 
 
 def test_a_subject_line_is_a_title_unless_it_answers_another(tmp_path):
@@ -84,8 +98,11 @@ def test_a_time_found_by_its_values_does_not_change_a_posts_id(tmp_path):
 @pytest.mark.parametrize(
     ("table", "names"),
     [
-        ("author,subject,body\nkim,Rota,a\nlee,Rota,b\n", '"author" and "subject" could each be the subject'),
-        ("sender,subject,body\nkim,Rota,a\nlee,Rota,b\n", '"sender" and "subject"'),
+        ("author,subject,body\nkim,Rota,a\nlee,Rota,b\n", '"subject" and "author" could each be the subject'),
+        ("sender,subject,body\nkim,Rota,a\nlee,Rota,b\n", '"subject" and "sender"'),
+        ("name,subject,body\nKim,My day off,a\n", '"subject" and "name"'),
+        ("author,subject,body\nkim,Week 1,a\nlee,Week 2,b\n", '"subject" and "author"'),
+        ("user,post_time,text\nkim,45321.5,a\n", "a number, not a date"),
         ("patient_id,author,text\n1,kim,a\n", '"patient_id" and "author"'),
         ("user,text,body\nkim,one thing,another thing\n", '"text" and "body" could each be the text'),
         (

@@ -62,6 +62,17 @@ def test_posts_are_found_in_any_wrapping(tmp_path, window, shape):
     assert said(write(tmp_path / "a.json", json.dumps(SHAPES[shape]))) == {"kim": ["a"], "lee": ["b"]}
 
 
+def test_an_author_may_be_a_key_or_lie_deep(tmp_path):
+    assert said(write(tmp_path / "a.json", '{"kim": [{"text": "a"}]}'), subject="key") == {"kim": ["a"]}
+    telethon = {"_": "Message", "message": "a", "from_id": {"_": "PeerUser", "user_id": 5}}
+    update = {
+        "update_id": 1,
+        "message": {"text": "a", "from": {"id": 5, "username": "kim"}, "chat": {"id": 9}},
+    }
+    for record in (telethon, update):
+        assert said(write(tmp_path / "a.json", json.dumps([record]))) == {"5": ["a"]}
+
+
 def test_nested_fields_can_be_named(tmp_path):
     rows = [
         {"who": {"key": 7}, "what": {"said": text, "on": day}}

@@ -14,7 +14,7 @@ from earlyrisk.collections import read
 from earlyrisk.collections.entries import as_post
 from earlyrisk.errors import InputError
 from earlyrisk.records import Post
-from tests.collections.layouts import json_lines, reasons, said, write
+from tests.collections.layouts import json_lines, reasons, said, write, xml
 
 ID = 1432109876543210987
 
@@ -188,6 +188,21 @@ def test_a_csv_whose_quote_swallows_dated_rows_is_refused(tmp_path):
     table = 'user,date,text\nkim,2024-03-01,"Well\nlee,2024-03-02,six foot 2"\n'
     with pytest.raises(InputError, match="line 2: a quoted cell is not closed"):
         read(write(tmp_path / "a.csv", table))
+
+
+def test_a_csv_cell_that_only_looks_like_rows_is_kept_and_noted(tmp_path):
+    collection = read(
+        write(tmp_path / "a.csv", 'user,text\nmo,"Well, yes\nand, no"\nkim,"Well\nlee,six foot 2"\n')
+    )
+    assert (collection.subjects, [note.first[-6:] for note in collection.notes]) == (
+        ["kim", "mo"],
+        ["line 4"],
+    )
+
+
+def test_a_release_with_a_stand_in_date_is_read(tmp_path):
+    collection = read(write(tmp_path / "a.xml", xml("a", [("a", "0001-01-01 00:00:00", "", "x")])))
+    assert ([post.time for post in collection.posts()], len(collection.notes)) == ([None], 1)
 
 
 @pytest.mark.parametrize("corner", [(1, 1), (3, 27)])

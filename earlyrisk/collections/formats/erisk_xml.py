@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.syntax.documents import Document
-from earlyrisk.collections.times import as_time, day_order
+from earlyrisk.collections.times import day_order
 from earlyrisk.collections.values import as_id, as_text
 from earlyrisk.text.clean import repair_entities
 
@@ -26,5 +26,5 @@ def read(document: Document, columns: Columns) -> Iterator[Entry]:
             subject,
             as_text(repair_entities(record.get("TEXT", ""))),
             as_text(repair_entities(record.get("TITLE", ""))),
-            as_time(record.get("DATE"), day_first),
+            document.time(record.get("DATE"), day_first),
         )

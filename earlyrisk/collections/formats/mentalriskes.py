@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from earlyrisk.collections.columns import Columns
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.syntax.documents import Document
-from earlyrisk.collections.times import as_time, day_order
+from earlyrisk.collections.times import day_order
 from earlyrisk.collections.values import as_count, as_id, as_text
 
 NAME = "MentalRiskES"
@@ -26,6 +26,6 @@ def read(document: Document, columns: Columns) -> Iterator[Entry]:
         yield Entry(
             as_id(record.get("nick", unnamed), "nick"),
             as_text(record.get("message")),
-            time=as_time(record.get("date"), day_first),
+            time=document.time(record.get("date"), day_first),
             round=None if number is None else as_count(number, "round"),
         )

@@ -7,7 +7,7 @@ from typing import Any
 from earlyrisk.collections.columns import NONE, Record, plain, role_of
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.roles import Roles, getter
-from earlyrisk.collections.syntax.documents import Document
+from earlyrisk.collections.syntax.documents import UNDATED, Document
 from earlyrisk.collections.syntax.tables import TOTALS
 from earlyrisk.collections.syntax.workbooks import LOST_TEXT
 from earlyrisk.collections.times import FarDate, NotADate
@@ -88,7 +88,7 @@ class Faults:
     def undated(self, error: NotADate) -> None:
         if not isinstance(error, FarDate):
             self._add(f"{error}. To keep the file's order instead, add --columns time={NONE}")
-        self._document.note("a time is not a real date; the post is kept without one")
+        self._document.note(UNDATED)
 
     def check(self) -> None:
         if self._count > self._document.count * _FAULTY_SHARE:

@@ -1,10 +1,10 @@
 """Reddit, Mastodon, Bluesky, Discord and Telegram, as their APIs and the usual export tools write them."""
 
 from collections.abc import Iterator, Mapping
-from html.parser import HTMLParser
 from typing import Any, ClassVar
 
 from earlyrisk.collections.columns import Columns, Record, dig
+from earlyrisk.collections.formats.markup import unescaped, without_html
 from earlyrisk.collections.formats.odd_rows import BOT, REPOST
 from earlyrisk.collections.formats.rows import Rows
 from earlyrisk.collections.roles import Keys
@@ -12,13 +12,6 @@ from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.values import as_string, filled
 
 _EVENT = "an event such as joining or liking, not a post"
-
-
-def unescaped(text: Any) -> Any:
-    """Decode, once, the three characters that Reddit and X escape."""
-    if type(text) is not str or "&" not in text:
-        return text
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 class Reddit(Rows):
@@ -57,28 +50,6 @@ def _with_replies(record: Record) -> Iterator[Record]:
             yield from _with_replies(reply)
 
 
-class _Paragraphs(HTMLParser):
-    def __init__(self, html: str) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-        self.feed(html)
-        self.close()
-
-    def handle_data(self, data: str) -> None:
-        self.parts.append(data)
-
-    def handle_starttag(self, tag: str, attrs: Any) -> None:
-        self.parts.append("\n" if tag == "br" else "")
-
-    def handle_endtag(self, tag: str) -> None:
-        ends = {"li": "\n"} | dict.fromkeys(("p", "blockquote", "pre", "div", "h1", "h2", "h3"), "\n\n")
-        self.parts.append(ends.get(tag, ""))
-
-
-def _without_html(text: Any) -> Any:
-    return "".join(_Paragraphs(text).parts) if type(text) is str else text
-
-
 class Mastodon(Rows):
     """Statuses from the API, or the `outbox.json` of an account's archive."""
 
@@ -90,7 +61,7 @@ class Mastodon(Rows):
         "time": ("created_at", "published"),
         "id": ("id",),
     }
-    CLEAN_TEXT = staticmethod(_without_html)
+    CLEAN_TEXT = staticmethod(without_html)
 
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
@@ -111,7 +82,7 @@ class Bluesky(Rows):
     NAME = "Bluesky posts"
     _RECORDS = ("record", "post.record", "commit.record", "value")
     COLUMNS: ClassVar[Mapping[str, Keys]] = {
-        "subject": ("author.did", "post.author.did", "did"),
+        "subject": ("author.did", "post.author.did", "did", "author.handle", "post.author.handle"),
         "text": tuple(f"{record}.text" for record in _RECORDS),
         "title": (),
         "time": tuple(f"{record}.{key}" for record in _RECORDS for key in ("createdAt", "created_at")),
@@ -156,7 +127,10 @@ class Discord(Rows):
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
         signs = {"author.isBot", "author.discriminator", "author.global_name", "channel_id"}
-        return {"author.id", "content", "timestamp"} <= names and bool(names & signs)
+        signed = names & signs or any(
+            record.get("type") in ("Default", "Reply") for record in document.sample
+        )
+        return {"author.id", "content", "timestamp"} <= names and bool(signed)
 
     def posts(self, document: Document, columns: Columns) -> Iterator[Record]:
         for record in document:

@@ -15,6 +15,7 @@ from earlyrisk.collections.columns import (
     usual_role,
 )
 from earlyrisk.collections.entries import Entry, as_entry, pack_context
+from earlyrisk.collections.formats.markup import is_html, without_html
 from earlyrisk.collections.formats.odd_rows import Faults, own_writing
 from earlyrisk.collections.roles import Keys, Roles, advice, getter
 from earlyrisk.collections.syntax.documents import Document
@@ -73,7 +74,7 @@ class Rows:
         times = list(map(roles.getter("time"), document.sample))
         day_first, offsets = day_order(columns, times), any(map(is_offset, times))
         guessed, with_context = roles.time_is_guessed(), columns.get("context") != NONE
-        faults, clean, clean_title = Faults(document, roles), self.CLEAN_TEXT, self.CLEAN_TITLE
+        faults, clean, clean_title = Faults(document, roles), self._cleaner(roles), self.CLEAN_TITLE
         for record in own_writing(document, self.posts(document, columns), roles):
             values: list[Any] = [*map(record.get, keys)]
             for place, get in computed:
@@ -115,12 +116,17 @@ class Rows:
         """Return what reads a row's subject, text and title, whether or not it has an author."""
         roles.need("text")
         subject, text, title = map(roles.getter, ("subject", "text", "title"))
-        clean, clean_title = (each or (lambda value: value) for each in (self.CLEAN_TEXT, self.CLEAN_TITLE))
+        clean, clean_title = (
+            each or (lambda value: value) for each in (self._cleaner(roles), self.CLEAN_TITLE)
+        )
         return lambda record: Post(
             as_string(subject(record), "the subject").strip(),
             as_text(clean(text(record))),
             title=as_text(clean_title(title(record)), "the title"),
         )
+
+    def _cleaner(self, roles: Roles) -> Callable[[Any], Any] | None:
+        return self.CLEAN_TEXT or (without_html if is_html(roles.values(roles["text"][0])) else None)
 
     def _roles(self, document: Document, columns: Columns) -> Roles:
         """Check that there are a text and a subject. `id` is the subject only where nothing else could be."""

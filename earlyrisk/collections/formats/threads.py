@@ -7,7 +7,7 @@ from earlyrisk.collections.columns import NONE, Columns, Record
 from earlyrisk.collections.entries import Entry, pack_context
 from earlyrisk.collections.syntax.documents import Document
 from earlyrisk.collections.syntax.envelopes import THREAD_KEYS
-from earlyrisk.collections.times import as_time, day_order
+from earlyrisk.collections.times import day_order
 from earlyrisk.collections.values import BadValue, as_count, as_id, as_string, as_text
 
 NAME = "eRisk threads"
@@ -30,7 +30,7 @@ def read(document: Document, columns: Columns) -> Iterator[Entry]:
             author, time = get("user_id", get("author")), get("created_utc", get("date"))
             if get("target") in (True, "True", "true") or as_string(author, "the author") == subject:
                 text, title = as_text(_spelt(get("body"))), as_text(_spelt(get("title")))
-                yield Entry(subject, text, title, as_time(time, day_first), round=number)
+                yield Entry(subject, text, title, document.time(time, day_first), round=number)
             elif with_context and writing:
                 others.append((author, _spelt(get("body")), _spelt(get("title")), time))
         yield Entry(subject, round=number, context=pack_context(others))

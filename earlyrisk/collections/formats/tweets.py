@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from earlyrisk.collections.columns import Columns, Record, dig
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.files.source import NotPosts
+from earlyrisk.collections.formats.markup import unescaped
 from earlyrisk.collections.formats.odd_rows import REPOST
-from earlyrisk.collections.formats.platforms import unescaped
 from earlyrisk.collections.formats.rows import Rows
 from earlyrisk.collections.roles import Keys
 from earlyrisk.collections.syntax.documents import Document

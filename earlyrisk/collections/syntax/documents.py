@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 from earlyrisk.collections.columns import Columns, Record
 from earlyrisk.collections.files.source import NotPosts, Source
@@ -13,10 +14,12 @@ from earlyrisk.collections.syntax.frames import parquet_rows
 from earlyrisk.collections.syntax.json_values import script_name
 from earlyrisk.collections.syntax.tables import table_records
 from earlyrisk.collections.syntax.xml_records import xml_records
+from earlyrisk.collections.times import FarDate, as_time
 from earlyrisk.collections.values import BadValue
 from earlyrisk.errors import InputError
 
 SAMPLE_ROWS = 1000
+UNDATED = "a time is not a real date; the post is kept without one"
 
 _SYNTAXES = {
     ".xml": "XML",
@@ -71,6 +74,14 @@ class Document:
 
     def note(self, reason: str) -> None:
         self.source.report.note(reason, self.place)
+
+    def time(self, value: Any, day_first: bool | None) -> float | None:
+        """Read a time. A stand-in such as the year 1 is noted, and counts as none."""
+        try:
+            return as_time(value, day_first)
+        except FarDate:
+            self.note(UNDATED)
+            return None
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -84,6 +84,8 @@ class _Finder:
                 roles = {"subject", "label"} - set(map(role_of, record))
                 names = [name for name in outer if role_of(name) in roles or plain(name) in self._named]
                 shared = {name: outer[name] for name in names if key not in (name, *ANSWERS)}
+                if "subject" in roles and not _signed(outer) and key not in WRAPPERS:
+                    shared["key"] = key  # as in {"ana": [...]}, where subject=key then names the author
             yield shared | record if shared and type(record) is dict else record
 
     def _post_path(self, value: Record) -> Path:
@@ -143,7 +145,8 @@ class _Finder:
         if others or not index or any(key and role_of(key) for key in index):
             return None
         texts = (top[0][1] for name, top in tops.items() if self._is_text(name))
-        return self._rows(value) if any(not isinstance(text, dict | list) for text in texts) else None
+        unnamed = len(value) > 1 and index[0] == "0" and not isinstance(tops[next(iter(value))][0][1], dict)
+        return self._rows(value) if unnamed or any(not isinstance(t, dict | list) for t in texts) else None
 
     def _rows(self, columns: Record) -> Iterator[Record]:
         for cells in zip_longest(*map(members, columns.values())):

@@ -99,7 +99,12 @@ def split_rows(source: Source, lines: Iterable[str], delimiter: str, width: int 
     try:
         for cells in reader:
             if (count := len(held)) > 1 and _are_rows(held, delimiter, width):
-                raise csv.Error
+                # Prose has no tabs, but it has commas, so a CSV needs more proof.
+                if tabs or _are_dated(held, delimiter, width):
+                    raise csv.Error
+                if all(re.match(rf"[\w-]+[{delimiter}]\S", line) for line in held[1:]):
+                    doubt = "a quoted cell holds lines that look like rows; check for a stray quote"
+                    source.report.note(doubt, f"{source.name} line {number}")
             if tabs and width and (count > 1 or ('""' in held[0] and _ESCAPED_QUOTE.search(held[0]))):
                 width = 0  # only a writer that quotes makes such a cell
             if cells and (cells[0].strip() or any(map(str.strip, cells))):
@@ -116,17 +121,20 @@ def split_rows(source: Source, lines: Iterable[str], delimiter: str, width: int 
 
 
 def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether the lines that a quote has swallowed are whole rows. Prose has commas, so CSV needs dates."""
+    """Whether the lines that a quote has swallowed are whole rows."""
     if width < 2 or lines[0].count(delimiter) < width - 1:
         return False
     rows = [line.rstrip("\n").split(delimiter) for line in lines if not line.isspace()]
     whole = [row for row in rows if len(row) >= width and not "".join(row[width:]).strip()]
     if len(whole) < len(rows) and len(whole) < max(4, 0.8 * len(rows)):  # many rows may hide a faulty one
         return False
-    if delimiter != "\t":
-        return len(rows) > 1 and any(all(_DATE.match(row[n]) for row in whole) for n in range(width))
     named = all(any(map(str.isalnum, "".join(row[:-1]))) for row in whole)
     return len(lines) == 1 or (len(rows) > 1 and named)
+
+
+def _are_dated(lines: list[str], delimiter: str, width: int) -> bool:
+    rows = [cells for line in lines if len(cells := line.split(delimiter)) >= width]
+    return any(all(_DATE.match(row[n]) for row in rows) for n in range(width))
 
 
 def _named(place: str, header: list[str], rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
