@@ -69,8 +69,12 @@ def seal_bundle(folder: Path, kind: str, name: str, policy: str, config: Mapping
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
-def load_bundle(source: str | Path | None = None, device: str | None = None) -> Bundle:
-    """Load a folder or a shipped bundle by name. Without a device, a GPU is used where there is one."""
+def load_bundle(source: Any = None, device: str | None = None) -> Bundle:
+    """Load a folder, a shipped bundle or a user's own model. Without a device, any GPU is used."""
+    from earlyrisk.models.adapters import load_own  # it builds on this module
+
+    if own := load_own(source, device):
+        return own
     folder = find_bundle(source or "default")
     manifest = read_manifest(folder)
     for name, expected in manifest.files.items():
@@ -80,7 +84,8 @@ def load_bundle(source: str | Path | None = None, device: str | None = None) -> 
         model = import_module(KINDS[manifest.kind]).load(folder, manifest.config, device)
     except msgspec.ValidationError as error:
         raise InputError(f"{folder / MANIFEST}: {error}") from None
-    return Bundle(manifest.name, manifest.hash, manifest.policy, model)
+    name = manifest.name if folder in shipped_bundles().values() else folder.resolve().name
+    return Bundle(name, manifest.hash, manifest.policy, model)
 
 
 def shipped_bundles() -> dict[str, Path]:

@@ -17,9 +17,9 @@ from earlyrisk.published.posts import PostModel
 from earlyrisk.published.posts_training import OneSignal, PostSettings, Trial, split_digests, train_posts
 from earlyrisk.records import digest
 from earlyrisk.training.job import Job, train_sources
-from earlyrisk.training.loop import Share
 from earlyrisk.training.recipe import load_recipe
 from earlyrisk.training.sampling import class_weights
+from earlyrisk.training.schedule import Share
 from earlyrisk.training.splits import Task
 
 

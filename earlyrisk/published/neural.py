@@ -17,6 +17,7 @@ from earlyrisk.metrics.classification import confusion_matrix, measures
 from earlyrisk.published.posts_training import PostSettings, Trial
 from earlyrisk.training import loop
 from earlyrisk.training.sampling import class_weights, shuffled_batches
+from earlyrisk.training.schedule import Schedule, Share
 from earlyrisk.training.splits import Task
 
 WEIGHTS = "weights.safetensors"
@@ -95,10 +96,10 @@ def _similar_lengths(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 
 class NeuralSettings(PostSettings, frozen=True, kw_only=True):
-    schedule: loop.Schedule = loop.Schedule()
+    schedule: Schedule = Schedule()
     window: Annotated[int, Meta(ge=4)] = 512  # training reads each post's first; scoring reads them all
-    class_weights: loop.Share = 0.0  # 1 balances the classes
-    beta: loop.Share = 0.5  # the share of the loss that the signals after the first get
+    class_weights: Share = 0.0  # 1 balances the classes
+    beta: Share = 0.5  # the share of the loss that the signals after the first get
     keep_epoch: Literal["lowest loss", "best score", "last"] = "lowest loss"
 
 

@@ -11,8 +11,8 @@ from earlyrisk.models.screening.heads import AUTHOR, OWN
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.training.evaluation import fold_all, read_people
 from earlyrisk.training.job import Job
-from earlyrisk.training.loop import Share
 from earlyrisk.training.people import labels_of
+from earlyrisk.training.schedule import Share
 from earlyrisk.training.screening.calibration import NgramFits
 from earlyrisk.training.screening.card import report
 from earlyrisk.training.screening.corpus import build_corpus

@@ -45,11 +45,16 @@ def describe(point: Mapping[str, Any]) -> str:
     )
 
 
-def load_examples(name: str, kind: type[T]) -> T:
-    """Read a file by its path, or a shipped one by its name."""
-    path = Path(name) if Path(name).is_file() else shipped.MODELS / "examples" / f"{name}.toml"
+def find_examples(name: str, suffix: str) -> Path:
+    """Find a file by its path, or a shipped one by its name."""
+    path = Path(name) if Path(name).is_file() else shipped.MODELS / "examples" / f"{name}{suffix}"
     if not path.is_file():
         raise InputError(f"{name} is neither a file nor the name of shipped examples")
+    return path
+
+
+def load_examples(name: str, kind: type[T]) -> T:
+    path = find_examples(name, ".toml")
     try:
         return msgspec.toml.decode(path.read_bytes(), type=kind)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:

@@ -144,8 +144,7 @@ def test_a_damaged_or_missing_file_is_named(folder, name):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model_type": "gpt2"}, "model_type is gpt2"),
-        ({"hidden_act": "relu"}, "activation is relu"),
+        ({"model_type": "gpt2"}, "no whole GPT2Model"),
         ({"position_embedding_type": "relative_key"}, "is relative_key"),
         ({"num_hidden_layers": 3}, "lacks 'encoder.layer.2"),
     ],

@@ -3,8 +3,9 @@ import pytest
 import torch
 
 from earlyrisk.errors import InputError
-from earlyrisk.training.loop import Schedule, fit
+from earlyrisk.training.loop import fit
 from earlyrisk.training.sampling import class_weights, shuffled_batches
+from earlyrisk.training.schedule import Schedule
 
 INPUTS = torch.linspace(-1, 1, 40)[:, None]
 

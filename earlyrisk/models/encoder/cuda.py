@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from typing import cast
 
 import numpy as np
 import torch
@@ -117,4 +118,8 @@ class CudaNetwork:
 
 
 def _flash_attention(offsets: Tensor, longest: int) -> _Attention:
-    return lambda qkv: varlen_attn(*qkv.unbind(1), offsets, offsets, longest, longest)
+    def attend(qkv: Tensor) -> Tensor:
+        query, key, value = qkv.unbind(1)
+        return cast(Tensor, varlen_attn(query, key, value, offsets, offsets, longest, longest))
+
+    return attend

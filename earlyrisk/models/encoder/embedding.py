@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from earlyrisk.errors import InputError
+from earlyrisk.extras import import_extra
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.models.encoder.spec import EncoderSpec
-from earlyrisk.models.encoder.weights import Weights, arrange, name_tensors
+from earlyrisk.models.encoder.weights import Weights, arrange, has_fast_path, name_tensors
 from earlyrisk.records import digest
 from earlyrisk.text.segment import Segmenter
 
@@ -59,6 +60,13 @@ def load_encoder(
     """Load an encoder. `deltas` are added to its weights, under the names in `AutoModel`'s state dict."""
     device, deltas = choose_device(device), deltas or {}
     checkpoint = find_checkpoint(spec)
+    if not has_fast_path(checkpoint.config()):
+        auto = import_extra("earlyrisk.models.encoder.auto").AutoNetwork(
+            checkpoint.folder, spec, device, deltas
+        )
+        spec = msgspec.structs.replace(checkpoint.spec, window=auto.window)
+        segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
+        return Encoder(spec, _identity(spec, deltas), auto.dim, device, segmenter, auto)
     tensors = name_tensors(checkpoint.tensors(), deltas)
     try:
         weights = arrange(checkpoint.config(), tensors, spec.window, spec.layers)

@@ -121,7 +121,9 @@ def arrange(
     config: Mapping[str, Any], tensors: Mapping[str, np.ndarray], window: int, depth: int | None
 ) -> Weights:
     """Lay out the first `depth` layers, for a window no longer than the encoder's table of positions."""
-    family = _family(config)
+    family = FAMILIES[config.get("model_type", "bert")]
+    if (kind := config.get("position_embedding_type", "absolute")) != "absolute":  # transformers ignores it
+        raise InputError(f"the encoder's position_embedding_type is {kind}; earlyrisk runs only absolute")
     available = config.get("num_hidden_layers") or config["n_layers"]
     if depth is not None and not 1 <= depth <= available:
         raise InputError(f"the encoder has {available} layers, so it cannot run {depth}")
@@ -150,16 +152,9 @@ def arrange(
     )
 
 
-def _family(config: Mapping[str, Any]) -> _Family:
-    settings = {
-        "model_type": (config.get("model_type", "bert"), FAMILIES),
-        "activation": (config.get("hidden_act") or config.get("activation", "gelu"), ["gelu"]),
-        "position_embedding_type": (config.get("position_embedding_type", "absolute"), ["absolute"]),
-    }
-    for setting, (value, supported) in settings.items():
-        if value not in supported:
-            raise InputError(f"the encoder's {setting} is {value}; earlyrisk runs: {', '.join(supported)}")
-    return FAMILIES[settings["model_type"][0]]
+def has_fast_path(config: Mapping[str, Any]) -> bool:
+    activation = config.get("hidden_act") or config.get("activation", "gelu")
+    return config.get("model_type", "bert") in FAMILIES and activation == "gelu"
 
 
 def _position_bias(table: np.ndarray, window: int) -> np.ndarray:

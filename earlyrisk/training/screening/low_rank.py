@@ -56,7 +56,7 @@ class AdaptedEncoder(nn.Module):
                     self.changes[f"{name}.weight"] = _Adapted(layer, rank)
                     self.model.set_submodule(name, self.changes[f"{name}.weight"])
         self.lengths = np.array(list(map(len, segments)))
-        self.ids = np.full((len(segments), self.lengths.max()), self.model.config.pad_token_id, np.int32)
+        self.ids = np.full((len(segments), self.lengths.max()), self.model.config.pad_token_id or 0, np.int32)
         for row, ids in zip(self.ids, segments, strict=True):
             row[: len(ids)] = ids
 

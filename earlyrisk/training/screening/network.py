@@ -15,8 +15,9 @@ from earlyrisk.models.encoder import Encoder
 from earlyrisk.models.screening.heads import STATEMENTS, layer_sizes, post_logits, segment_logits
 from earlyrisk.records import digest
 from earlyrisk.training.embedding_cache import cache_folder, embed_cached
-from earlyrisk.training.loop import Schedule, fit
+from earlyrisk.training.loop import fit
 from earlyrisk.training.sampling import shuffled_batches
+from earlyrisk.training.schedule import Schedule
 from earlyrisk.training.screening.corpus import Example
 from earlyrisk.training.screening.low_rank import AdaptedEncoder
 from earlyrisk.training.screening.settings import NetworkSettings

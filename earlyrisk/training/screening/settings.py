@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.records import Count
-from earlyrisk.training.loop import Schedule, Share
+from earlyrisk.training.schedule import Schedule, Share
 from earlyrisk.training.splits import DataSettings
 from earlyrisk.tuning.thresholds import Measure
 
