@@ -2,7 +2,8 @@
 
 python benchmarks/dashboard.py postgresql://HOST/EMPTY_DATABASE [--subjects 100000]
 
-A subject has 100 assessments on average. A database that already holds the run is timed as it is.
+A subject has 100 assessments on average, and every subject is put in the review queue.
+A database that already holds the run is timed as it is.
 """
 
 import argparse
@@ -19,10 +20,13 @@ from sqlalchemy import Engine, text
 
 from earlyrisk import shipped
 from earlyrisk.ledger.database import open_ledger
-from earlyrisk.ledger.queries import VIEWS, find_subjects, reading, stories
+from earlyrisk.ledger.queries import VIEWS, reading
+from earlyrisk.ledger.reviews import take_next
 from earlyrisk.ledger.runs import Run, list_runs, start_run
 from earlyrisk.web.overview import overview
+from earlyrisk.web.queue import queue
 from earlyrisk.web.report import write_report
+from earlyrisk.web.subjects import find_subjects, stories
 
 START = 1_700_000_000
 REPEATS = 3
@@ -48,18 +52,22 @@ INSERT INTO states
 SELECT :run, subject, 1, rounds, rounds, 0, 0, random(), 0.55 * luck + 0.4 * label, repeat('s', 500)::bytea,
        false
 FROM people;
-INSERT INTO alerts
-SELECT :stream, subject, subject, :run, k, 0.9, 'post' || k,
-       json_build_object('run', 'large', 'k', k, 'score', 0.9, 'post', 'post' || k, 'time', now(),
-                         'evidence', '[]'::json, 'padding', repeat('e', 500)),
-       at - random(), at, at + random(), 'topic'
-FROM people, LATERAL (SELECT 1 + floor(pace ^ 3 * rounds) AS k, :start + 3000 * pace AS at) raised
+INSERT INTO findings (run_id, subject, k, id, score, post, received_at, committed_at, message)
+SELECT :run, subject, k, subject, 0.9, 'post' || k, at - random(), at,
+       json_build_object('id', subject, 'stream', 'large', 'run', 'large', 'subject', subject, 'k', k,
+                         'score', 0.9, 'post', 'post' || k, 'time', now(), 'evidence', '[]'::json,
+                         'padding', repeat('e', 500))
+FROM people, LATERAL (SELECT 1 + floor(pace ^ 3 * rounds)::integer AS k, :start + 3000 * pace AS at) raised
 WHERE 0.55 * luck + 0.4 * label >= 0.5;
-INSERT INTO findings
-SELECT run_id, subject, k, id, NULL, score, NULL, post, received_at, committed_at, message FROM alerts;
-INSERT INTO cases (stream_id, subject, alert_id, notices, last_run_id, last_k, covered, reviews, gravity,
-                   waiting_since)
-SELECT stream_id, subject, id, 1, run_id, k, 0, 0, k % 5, committed_at FROM alerts;
+INSERT INTO alerts
+SELECT :stream, subject, id, run_id, k, score, post, message, received_at, committed_at,
+       committed_at + random(), 'topic'
+FROM findings;
+INSERT INTO cases (stream_id, subject, alert_id, notices, last_run_id, last_k, covered, reviews, sign,
+                   gravity, waiting_since)
+SELECT :stream, subject, subject, 1, :run, 1, 0, 0,
+       (ARRAY['active', 'self_harm', 'passive', 'past'])[gravity + 1], gravity, :start + 3000 * pace
+FROM people, LATERAL (SELECT floor(5 * luck)::integer AS gravity) sign;
 INSERT INTO batches
 SELECT :run, 100, at - random(), at
 FROM generate_series(1, :subjects) i, LATERAL (SELECT :start + i * 0.03 AS at) t
@@ -116,15 +124,18 @@ def main() -> None:
         def fetch(sql: str) -> object:
             return connection.execute(text(sql)).all()
 
-        subject = find_subjects(connection, run, "alerts", limit=1)[0][0]["subject"]
+        subject = find_subjects(connection, run, "alerts")["rows"][0]["subject"]
         for view in VIEWS:
             one = f"AND subject = '{subject}'" if view == "timelines" else ""
             show(f"view {view}", partial(fetch, f"SELECT * FROM {view} WHERE run = 'large' {one}"))
         for title, sql in panel_queries(run.name, START, START + 3600).items():
             show(f"panel {title}", partial(fetch, sql))
         show("page: overview, all its queries and intervals", lambda: overview(connection, run))
-        for name in ("alerts", "fn"):
-            show(f"page: search of {name}", partial(find_subjects, connection, run, name, "A", 500, 25))
+        show("page: the queue", lambda: queue(connection, run))
+        show("page: taking the next person", lambda: take_next(engine, run, "benchmark"))
+        for name in ("alerts", "fn", "all"):
+            show(f"page: end of {name}", partial(find_subjects, connection, run, name, at="last"))
+            show(f"page: search of {name}", partial(find_subjects, connection, run, name, "AB"))
         show("page: one subject", lambda: stories(connection, run, [subject], with_text=True))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.html")

@@ -11,6 +11,7 @@ ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || need initdb postgresql
 need sqlite3 sqlite3
 need chromium chromium
 need chromedriver chromium-driver
+need firefox firefox-esr
 [ -n "$missing" ] || exit 0
 
 command -v apt-get >/dev/null || { echo "Install these first:$missing" >&2; exit 1; }

@@ -1,27 +1,28 @@
-"""The live page, the JSON behind it, and who may see them."""
+"""The live page, and the JSON behind it."""
 
 import asyncio
-import secrets
 import socket
-from base64 import b64decode
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from ipaddress import IPv4Address, IPv6Address, ip_address
-from typing import Annotated, Any, Literal
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 from yarl import URL
 
 from earlyrisk.errors import InputError
-from earlyrisk.ledger.queries import find_subjects, reading, stories
+from earlyrisk.ledger.queries import reading
+from earlyrisk.ledger.reviews import MAX_NOTE
 from earlyrisk.ledger.runs import Run, list_runs
-from earlyrisk.web.overview import comparison, overview
-from earlyrisk.web.report import PAGE_SIZE, render
-
-MIN_TOKEN_LENGTH = 16
+from earlyrisk.web.access import Access, Key, remember
+from earlyrisk.web.comparison import comparison
+from earlyrisk.web.overview import overview, status
+from earlyrisk.web.page import PLOTLY, render
+from earlyrisk.web.queue import ACTIONS, Action, queue, takes_reviews
+from earlyrisk.web.subjects import LISTS, find_subjects, stories
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -32,134 +33,164 @@ _HEADERS = {
 }
 
 
-def guard(host: str, token: str | None, names: Iterable[str] = ()) -> Middleware:
-    """Return the checks for a server bound to `host`, also known by `names`."""
-    names = [name.lower() for name in names]
-    local = _is_loopback(host) and not names  # a further name means a proxy, and so other machines
-    if not local and not token:
-        raise InputError(
-            "other machines could reach the page: set EARLYRISK_DASHBOARD_TOKEN to a long secret"
-        )
-    if token and len(token) < MIN_TOKEN_LENGTH:
-        raise InputError(f"the token needs at least {MIN_TOKEN_LENGTH} characters")
-    known = {"localhost", host.lower(), socket.gethostname().lower(), *names}
-
-    def is_ours(request: web.Request) -> bool:
-        # Another site can point its own name at this server, but never an address.
-        try:
-            asked = request.url.host or ""
-        except ValueError:
-            return False
-        return _is_loopback(asked) if local else asked in known or _address(asked) is not None
-
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not is_ours(request):
-            raise web.HTTPForbidden(text="Unknown Host header. Start the dashboard with --allow-host NAME.")
-        if token and not secrets.compare_digest(_offered(request), token.encode()):
-            raise web.HTTPUnauthorized(
-                text="Give the token as the password, with any user name.",
-                headers={"WWW-Authenticate": 'Basic realm="earlyrisk", charset="UTF-8"'},
-            )
-        return await handler(request)
-
-    return check
-
-
-def _offered(request: web.Request) -> bytes:
-    """Return the bearer token, or the password that a browser asked for."""
-    scheme, _, value = request.headers.get("Authorization", "").partition(" ")
-    try:
-        return b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else value.encode()
-    except ValueError:
-        return b""
-
-
-def _address(host: str) -> IPv4Address | IPv6Address | None:
-    try:
-        return ip_address(host)
-    except ValueError:
-        return None
-
-
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host.lower() == "localhost"
-
-
-class _Question(msgspec.Struct):
+class _Question(msgspec.Struct, frozen=True):
     run: str = ""
     subject: str = ""
     search: str = ""
-    show: Literal["alerts", "tp", "fp", "unlabelled", "fn"] = "alerts"
-    page: Annotated[int, msgspec.Meta(ge=1, le=10**9)] = 1
+    show: str = "alerts"
+    without: str = ""
+    at: str = ""
+    against: str = ""
 
-    def run_among(self, runs: Sequence[Run]) -> Run:
-        for run in runs:
-            if run.name == self.run:
-                return run
-        raise web.HTTPNotFound(text="There is no such run.")
+
+def _named(name: str, runs: Sequence[Run]) -> Run:
+    for run in runs:
+        if run.name == name:
+            return run
+    raise web.HTTPNotFound(text="There is no such run.")
 
 
 def _subjects(connection: Connection, runs: Sequence[Run], asked: _Question) -> Any:
-    offset = (asked.page - 1) * PAGE_SIZE
-    rows, total = find_subjects(
-        connection, asked.run_among(runs), asked.show, asked.search, offset, PAGE_SIZE
-    )
-    return {"rows": rows, "total": total}
+    if asked.show not in LISTS:
+        raise web.HTTPBadRequest(text=f"There is no such list. Choose from {', '.join(LISTS)}.")
+    without = asked.without and _named(asked.without, runs).name
+    return find_subjects(connection, _named(asked.run, runs), asked.show, asked.search, without, asked.at)
 
 
 def _story(connection: Connection, runs: Sequence[Run], asked: _Question) -> Any:
-    found = stories(connection, asked.run_among(runs), [asked.subject], with_text=True)
+    found = stories(connection, _named(asked.run, runs), [asked.subject], with_text=True)
     return {"story": found.get(asked.subject)}
 
 
 _ANSWERS: Mapping[str, Callable[[Connection, Sequence[Run], _Question], Any]] = {
     "runs": lambda _connection, runs, _asked: [run.name for run in runs],
-    "overview": lambda connection, runs, asked: overview(connection, asked.run_among(runs)),
-    "comparison": lambda connection, runs, _asked: comparison(connection, runs),
+    "status": lambda connection, runs, _asked: status(connection, runs) | {"now": time.time()},
+    "queue": lambda connection, runs, asked: queue(connection, _named(asked.run, runs)),
+    "overview": lambda connection, runs, asked: overview(connection, _named(asked.run, runs)),
+    "comparison": lambda connection, runs, asked: comparison(
+        connection, sorted(runs, key=lambda run: run.name != asked.against)
+    ),
     "subjects": _subjects,
     "story": _story,
 }
 
 
-def application(engine: Engine, guard: Middleware, only: Sequence[str] = ()) -> web.Application:
-    """Serve the runs named in `only`, in that order, or all, those that start later included."""
+class _Dashboard:
+    def __init__(
+        self, engine: Engine, access: Access, only: Sequence[str], post_url: str | None, read_only: bool
+    ):
+        self.engine, self.access, self.only, self.post_url = engine, access, only, post_url
+        with engine.connect() as connection:
+            self.read_only = read_only or not takes_reviews(connection)
+        self.unanswered: dict[tuple[str, _Question], tuple[float, asyncio.Task[bytes]]] = {}
 
-    def answer(topic: str, asked: _Question) -> bytes:
-        known = {run.name: run for run in list_runs(engine)}
-        runs = [known[name] for name in dict.fromkeys(only or known) if name in known]
-        with reading(engine) as connection:
+    def runs(self) -> list[Run]:
+        known = {run.name: run for run in list_runs(self.engine)}
+        return [known[name] for name in dict.fromkeys(self.only or known) if name in known]
+
+    def refusal(self, key: Key) -> str | None:
+        """Say why the key's holder cannot review, if they cannot."""
+        if self.read_only:
+            return "This dashboard is read-only."
+        return None if self.access.may_review(key) else "This token only reads. To review, use your own."
+
+    async def page(self, request: web.Request) -> web.Response:
+        key = self.access.admit(request)
+        reviewer = {
+            "name": self.access.name_of(key),
+            "named": bool(key.reviewer),
+            "refusal": self.refusal(key),
+            "max_note": MAX_NOTE,
+        }
+        response = web.Response(text=render(self.post_url, reviewer=reviewer), content_type="text/html")
+        remember(key, request, response)
+        return response
+
+    async def read(self, request: web.Request) -> web.Response:
+        """Answer a question. One that is already being answered shares that answer, and is told its age.
+
+        So a slow ledger gets no more work from a page that asks again, and that page is answered in the end.
+        """
+        asked = request.match_info["topic"], msgspec.convert(dict(request.query), _Question)
+        if asked not in self.unanswered:
+            task = asyncio.create_task(asyncio.to_thread(self.answer, *asked))
+            task.add_done_callback(lambda _, pending=self.unanswered: pending.pop(asked))  # type: ignore[misc]
+            self.unanswered[asked] = time.monotonic(), task
+        began, task = self.unanswered[asked]
+        body = await asyncio.shield(task)
+        age = {"Age": str(int(time.monotonic() - began))}
+        return web.Response(body=body, content_type="application/json", headers=age)
+
+    def answer(self, topic: str, asked: _Question) -> bytes:
+        runs = self.runs()
+        with reading(self.engine) as connection:
             return msgspec.json.encode(_ANSWERS[topic](connection, runs, asked))
 
-    async def api(request: web.Request) -> web.Response:
+    async def write(self, request: web.Request) -> web.Response:
+        key = self.access.admit(request)
+        if refusal := self.refusal(key):
+            raise web.HTTPForbidden(text=refusal)
+        action = msgspec.json.decode(await request.read(), type=Action)
+        action.name = self.access.name_of(key, action.name)
+        action.check()
+        act = ACTIONS[request.match_info["action"]]
+        result = await asyncio.to_thread(lambda: act(self.engine, _named(action.run, self.runs()), action))
+        self.unanswered = {}  # an answer that was begun before the write must not be given after it
+        return web.Response(body=msgspec.json.encode(result), content_type="application/json")
+
+
+async def _plotly(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(str(PLOTLY), headers={"Cache-Control": "private, no-cache"})
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
+def application(
+    engine: Engine,
+    access: Access,
+    only: Sequence[str] = (),
+    *,
+    post_url: str | None = None,
+    read_only: bool = False,
+) -> web.Application:
+    """Serve the runs named in `only`, in that order, or all, those that start later included."""
+
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        access.admit(request)
         try:
-            asked = msgspec.convert(dict(request.query), _Question, strict=False)
-            body = await asyncio.to_thread(answer, request.match_info["topic"], asked)
-        except msgspec.ValidationError as error:
-            raise web.HTTPBadRequest(text=str(error)) from None
+            return await handler(request)
+        except InputError as error:
+            raise web.HTTPBadRequest(text=f"Refused: {error}.") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise web.HTTPBadRequest(text=f"The request is not understood: {error}.") from None
         except SQLAlchemyError:
-            raise web.HTTPServiceUnavailable(text="The ledger cannot be read.") from None
-        return web.Response(body=body, content_type="application/json")
+            verb = "written" if request.method == "POST" else "read"
+            raise web.HTTPServiceUnavailable(text=f"The ledger cannot be {verb}.") from None
 
-    async def page(_: web.Request) -> web.Response:
-        return web.Response(text=render(), content_type="text/html")
-
-    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(_HEADERS)
-
+    dashboard = _Dashboard(engine, access, only, post_url, read_only)
     app = web.Application(middlewares=[guard])
-    app.on_response_prepare.append(add_headers)
-    app.add_routes([web.get("/", page), web.get(f"/api/{{topic:{'|'.join(_ANSWERS)}}}", api)])
+    app.on_response_prepare.append(_add_headers)
+    app.router.add_get("/", dashboard.page)
+    app.router.add_get("/plotly.js", _plotly)
+    app.router.add_get(f"/api/{{topic:{'|'.join(_ANSWERS)}}}", dashboard.read)
+    app.router.add_post(f"/api/{{action:{'|'.join(ACTIONS)}}}", dashboard.write)
     return app
 
 
-def serve(app: web.Application, host: str, port: int) -> None:
-    """Print the page's address, and serve it until interrupted."""
+def serve(app: web.Application, access: Access, host: str, port: int) -> None:
+    """Print the page's address, then each named reviewer's, and serve until interrupted."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
-    print(URL.build(scheme="http", host=host, port=listener.getsockname()[1], path="/"), flush=True)
+    shown = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
+    address = URL.build(scheme="http", host=shown, port=listener.getsockname()[1], path="/")
+    for key in access.keys:
+        link = address.with_query(token=key.token) if key.generated else address
+        print(f"{link}  {key.reviewer}" if key.reviewer else link, flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None)  # the log would name subjects

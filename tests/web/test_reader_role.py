@@ -11,7 +11,7 @@ from sqlalchemy.exc import ProgrammingError
 from benchmarks.dashboard import panel_queries
 from earlyrisk.ledger.database import open_ledger
 from earlyrisk.ledger.queries import VIEWS
-from tests.web.trial import play_trial
+from tests.web.trial import play_trial, write
 
 PASSWORD = "it's 100% a :password"
 
@@ -19,6 +19,10 @@ PASSWORD = "it's 100% a :password"
 @pytest.fixture
 def reader_url(cli, postgres_url):
     play_trial(postgres_url)
+    play_trial(postgres_url, "eager", policy="threshold:0.4", stream="trial", shadow=True)
+    write(postgres_url, ("weary", 1, "0.9 passive gloomy"), ("weary", 3, "0.9 active gloomy"))
+    review = ["hit00", "--run", "trial", "--verdict", "confirmed", "--note", "a gloomy note"]
+    assert cli("review", *review, "--db", postgres_url).code == 0
     role = f"reader_{uuid4().hex}"
     for password in ("an earlier one", PASSWORD):
         assert cli("reader", role, "--db", postgres_url, "--password", password).code == 0
@@ -29,7 +33,7 @@ def test_every_grafana_query_returns_rows(postgres_url, reader_url):
     with open_ledger(postgres_url).begin() as connection:
         connection.exec_driver_sql("UPDATE alerts SET published_at = committed_at + 1")
     queries = panel_queries("trial", time.time() - 3600, time.time() + 1)
-    assert len(queries) == 14
+    assert len(queries) == 18
     with open_ledger(reader_url).connect() as connection:
         for title, sql in queries.items():
             assert connection.exec_driver_sql(sql).all(), title
@@ -46,6 +50,7 @@ def test_the_role_reads_results_but_no_text_and_cannot_write(cli, reader_url):
             "SELECT * FROM excerpts",
             "SELECT * FROM states",
             "SELECT * FROM secrets",
+            "SELECT note FROM reviews",
             "DELETE FROM labels",
         ):
             with pytest.raises(ProgrammingError, match="permission denied"):
@@ -54,6 +59,18 @@ def test_the_role_reads_results_but_no_text_and_cannot_write(cli, reader_url):
     page = Path(cli("report", "--db", reader_url, "--json").json["report"]).read_text()
     assert "hit00" in page
     assert "gloomy" not in page
+
+
+def test_a_dashboard_under_the_role_shows_the_queue_and_takes_no_review(client, serve, reader_url):
+    address = serve(reader_url)
+    assert client.get(f"{address}api/queue?run=trial").json()["waiting"] == 32
+    story = client.get(f"{address}api/story?run=trial&subject=hit00").text
+    assert ("confirmed" in story, "gloomy" in story) == (True, False)
+    for action in ("review", "next"):
+        response = client.post(
+            f"{address}api/{action}", json={"run": "trial", "subject": "hit01", "verdict": "unsure"}
+        )
+        assert (response.status_code, response.text) == (403, "This dashboard is read-only.")
 
 
 def test_the_owner_a_bad_name_and_sqlite_are_refused(cli, postgres_url):

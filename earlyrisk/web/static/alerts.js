@@ -1,74 +1,110 @@
-// The alerts and the misses, searchable and paged.
+// The alerts, the misses and everyone else, searchable and paged.
 
-import { element, notice, table, tableRow } from "dom.js";
-import { badge, count, moment, rate } from "format.js";
-import { adjust, link } from "route.js";
-import { ask, pageSize } from "source.js";
+import { element } from "dom.js";
+import { count, moment, outcomeMark, rate, verdictMark } from "format.js";
+import { runOf } from "header.js";
+import { listChange, subjectLink, subjectTable } from "lists.js";
+import { button, choice, notice, tableRow } from "parts.js";
+import { adjust, current } from "route.js";
 
-const LISTS = {
-  alerts: "All alerts",
-  tp: "True alerts",
-  fp: "False alarms",
-  unlabelled: "Alerts with no label",
-  fn: "Missed positives",
-};
-const TYPING_PAUSE_MS = 150;
+const LISTS = new Map([
+  ["alerts", "All alerts"],
+  ["tp", "True alerts"],
+  ["fp", "False alarms"],
+  ["unlabelled", "Alerts with no label"],
+  ["fn", "Missed positives"],
+  ["all", "Everyone"],
+]);
 
-export function head({ search, show }) {
-  let typing;
-  const input = ({ target }) => {
-    clearTimeout(typing);
-    typing = setTimeout(() => target.isConnected && adjust({ search: target.value, page: 1 }), TYPING_PAUSE_MS);
-  };
-  const change = ({ target }) => adjust({ show: target.value, page: 1 });
-  const options = Object.entries(LISTS).map(([key, name]) => new Option(name, key, false, key === show));
-  const box = { id: "search", type: "search", value: search, placeholder: "Part of a subject's id", input };
+/** A search looks through everyone, unless the reader has chosen a list. */
+const listOf = ({ show, search, without }) => (LISTS.has(show) ? show : search.trim() && !without ? "all" : "alerts");
+
+export function load(ask, route, status) {
+  const without = runOf(status, route.without) ? route.without : "";
+  return ask("subjects", { run: route.run, show: listOf(route), search: route.search.trim(), without, at: route.at });
+}
+
+export const holdBack = (shown, fresh) => listChange(shown.rows, fresh.rows, fresh.total - shown.total);
+
+export function content(found, route, status) {
+  const { run, search, without } = route;
+  const input = ({ target }) => adjust({ search: target.value, at: "" }, { typing: true });
+  // The address is ahead of `route` while the reader types.
+  const box = { id: "search", type: "search", value: current().search, placeholder: "Part of a subject's id", input };
+  const { labelled } = runOf(status, run);
+  const lists = [...LISTS].filter(([key]) => labelled || ["alerts", "all", listOf(route)].includes(key));
   return [
     element(
       "div.row",
       {},
       element("h1.wide", {}, "Alerts"),
       element("label", {}, "Search", element("input", box)),
-      element("label", {}, "Show", element("select", { id: "show", change }, options)),
+      choice("Show", listOf(route), lists, (show) => adjust({ show, at: "" })),
     ),
+    runOf(status, without) &&
+      element(
+        "div.row",
+        {},
+        element("p.muted", {}, `Without the subjects whom ${without} alerted.`),
+        button("Include them", () => adjust({ without: "", at: "" })),
+      ),
+    found.total ? [list(found, route, labelled), pager(found)] : nobody(route),
+    found.left_out > 0 &&
+      listOf(route) === "all" &&
+      element("p.muted.small", {}, "This report lists every alert and miss, but not all of the other subjects."),
   ];
 }
 
-export async function load({ run, show, search, page }) {
-  const get = async (page) => ({ page, ...(await ask("subjects", { run, show, search: search.trim(), page })) });
-  const found = await get(/^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1);
-  // A new label or alert can shorten the list under an open page.
-  return found.total && !found.rows.length ? get(Math.ceil(found.total / pageSize)) : found;
+function nobody(route) {
+  if (!route.search.trim()) return notice("None so far.");
+  const widen = () => adjust({ show: "all", without: "", at: "" });
+  return notice("Nobody here matches. ", listOf(route) !== "all" && button("Search everyone", widen));
 }
 
-export function content({ rows, total, page }, { run, show, search }) {
-  const open = (subject, text) =>
-    element("a.id", { id: `subject ${subject}`, href: link({ view: "subject", run, subject }) }, text);
-  if (!total) {
-    return [search ? notice("Nothing here matches. ", open(search.trim(), "Look up this exact id")) : notice("None so far.")];
-  }
+function list({ rows }, route, labelled) {
+  const alerted = !["fn", "all"].includes(listOf(route));
+  const columns = [
+    ["Subject", ({ subject }) => subjectLink({ run: route.run, subject })],
+    labelled && ["By the label", outcomeMark],
+    ["Review", ({ verdict }) => verdictMark(verdict) || "–"],
+    listOf(route) !== "fn" && ["Alert in round", ({ k }) => count(k)],
+    [alerted ? "Score" : "Highest score", ({ score }) => rate(score)],
+    alerted && ["Raised (UTC)", ({ committed_at }) => moment(committed_at)],
+  ].filter(Boolean);
   const row = (one) =>
-    tableRow([open(one.subject, one.subject), badge(one), count(one.k), rate(one.score), moment(one.committed_at)]);
-  const headings = ["Subject", "Outcome", "Round (k)", show === "fn" ? "Highest score" : "Score", "Raised (UTC)"];
-  return [element("section.card", {}, table("Alerts", headings, rows.map(row))), pager(page, total)];
+    tableRow(
+      columns.map(([, cell]) => cell(one)),
+      { id: `row ${one.subject}` },
+    );
+  return subjectTable(
+    "Alerts",
+    columns.map(([heading]) => heading),
+    rows.map(row),
+  );
 }
 
-function pager(page, total) {
-  const last = Math.ceil(total / pageSize);
-  const button = (name, to) => {
-    const possible = to >= 1 && to <= last && to !== page;
-    // Not `disabled`, which would take the keyboard's focus away on reaching an end.
-    const click = () => possible && adjust({ page: to });
-    return element("button", { id: name.toLowerCase(), "aria-disabled": !possible, click }, name);
+function pager({ rows, total, before, previous, next }) {
+  const turn = (name, at, usable) => {
+    const click = () => {
+      adjust({ at });
+      scrollTo(0, 0);
+    };
+    return button(name, click, { usable });
   };
+  const [hasEarlier, hasLater] = [before > 0, before + rows.length < total];
   return element(
     "div.row",
     {},
-    element("span.muted.wide", { id: "extent" }, `Page ${count(page)} of ${count(last)} · ${count(total)} in all`),
+    element(
+      "span.muted.wide",
+      { id: "extent" },
+      `${count(before + 1)} to ${count(before + rows.length)} of ${count(total)}`,
+    ),
     element(
       "div.row",
       {},
-      [button("First", 1), button("Previous", page - 1), button("Next", page + 1), button("Last", last)],
+      [turn("First", "", hasEarlier), turn("Previous", previous, hasEarlier)],
+      [turn("Next", next, hasLater), turn("Last", "last", hasLater)],
     ),
   );
 }

@@ -1,11 +1,15 @@
-// A chart's card: the plot, its numbers as a table, and a download. Cards outlive a refresh.
+// A chart's card: its legend, the plot, its numbers as a table, and a download.
 
-import { caption, element, fill, table, tableRow } from "dom.js";
-import { DARK, LIGHT, figure } from "figure.js";
+import { element, redraw } from "dom.js";
+import { DARK, LIGHT, figure, printedFigure, stroke } from "figure.js";
+import { button, caption, table, tableRow } from "parts.js";
 
 const MAX_TABLE_ROWS = 2000;
+const PAPER_WIDTH = 620;
 const darkMode = matchMedia("screen and (prefers-color-scheme: dark)");
-const cards = new Map();
+const choices = new Map(); // by a chart's title: whether its table is open, and the series that are hidden
+const painted = new Map(); // by a plot's node: the figure that it shows
+let printing = false;
 
 function numbers({ title, x, series }) {
   const text = (value) => value?.toLocaleString("en", { maximumFractionDigits: 4 }) ?? "";
@@ -18,57 +22,86 @@ function numbers({ title, x, series }) {
   ];
 }
 
-function paint({ chart, plot, details, toggle }) {
-  const { data, layout } = figure(chart, darkMode.matches ? DARK : LIGHT);
-  Plotly.react(plot, data, layout, { displayModeBar: false });
-  fill(details, toggle.ariaExpanded === "true" ? numbers(chart) : []);
+/** A report holds the library. The dashboard fetches it for its first chart, so that the queue opens at once. */
+function fetchPlotly() {
+  const script = document.getElementById("plotly");
+  if (script.src) return;
+  const untried = Object.assign(document.createElement("script"), { id: script.id, nonce: script.nonce });
+  Object.assign(script, { onload: redraw, onerror: () => script.replaceWith(untried), src: "plotly.js" });
 }
 
-function createCard({ title, low }) {
-  const button = (name, click) =>
-    element("button", { id: `${name} ${title}`, "aria-label": `${title}: ${name}`, click }, name);
-  const card = {
-    heading: element("div.wide"),
-    plot: element(low ? "div.plot.low" : "div.plot", { role: "img", "aria-label": `Chart: ${title}` }),
-    details: element("div"),
-    toggle: button("Data", () => {
-      card.toggle.ariaExpanded = card.toggle.ariaExpanded !== "true";
-      paint(card);
-    }),
+function paint(plot, chart, theme) {
+  if (!window.Plotly) return fetchPlotly();
+  for (const old of painted.keys()) {
+    if (!old.isConnected && painted.delete(old)) Plotly.purge(old);
+  }
+  const size = { width: printing ? PAPER_WIDTH : plot.clientWidth, height: plot.clientHeight };
+  const { data, layout } = figure(chart, theme, size);
+  const wanted = JSON.stringify([data, layout]);
+  if (painted.get(plot) === wanted) return;
+  painted.set(plot, wanted);
+  const draw = () => painted.get(plot) === wanted && Plotly.react(plot, data, layout, { displayModeBar: false });
+  // Drawing is slow, so the words come first. Printing cannot wait.
+  if (printing) draw();
+  else requestAnimationFrame(() => setTimeout(draw));
+}
+
+function legend({ title, series }, hidden, theme) {
+  const entry = (one) => {
+    const { color, dash } = stroke(one, theme);
+    const click = () => {
+      hidden.delete(one.name) || hidden.add(one.name);
+      redraw();
+    };
+    const swatch = element("span.swatch", { "data-shape": dash ?? one.kind, style: `color: ${color}` });
+    return element(
+      "button",
+      { id: `${title}: ${one.name}`, "aria-pressed": !hidden.has(one.name), click },
+      swatch,
+      one.name,
+    );
   };
-  const filename = title.toLowerCase().replace(/\W+/g, "-");
-  const save = button("SVG", () =>
-    Plotly.downloadImage(figure(card.chart, LIGHT), { format: "svg", width: 560, height: 320, filename }),
+  return element("div.key", { role: "group", "aria-label": "Series shown" }, series.map(entry));
+}
+
+/** `exact` gives the numbers for the table, where the chart shows them in bins. */
+export function chartCard({ exact, ...chart }) {
+  const { title } = chart;
+  if (!choices.has(title)) choices.set(title, { open: false, hidden: new Set() });
+  const chosen = choices.get(title);
+  const theme = darkMode.matches && !printing ? DARK : LIGHT;
+  const visible = { ...chart, series: chart.series.filter(({ name }) => !chosen.hidden.has(name)) };
+  const toggle = () => {
+    chosen.open = !chosen.open;
+    redraw();
+  };
+  const save = () => {
+    const printed = printedFigure(visible);
+    const { width, height } = printed.layout;
+    Plotly.downloadImage(printed, { format: "svg", width, height, filename: title.toLowerCase().replace(/\W+/g, "-") });
+  };
+  const named = (name) => ({ id: `${name} ${title}`, "aria-label": `${title}: ${name}` });
+  const after = (plot) => paint(plot, visible, theme);
+  return element(
+    "figure.card",
+    { id: `chart ${title}` },
+    element(
+      "figcaption.row",
+      {},
+      caption(title, chart.note),
+      button("Data", toggle, { ...named("Data"), "aria-expanded": chosen.open }),
+      button("SVG", save, named("SVG")),
+    ),
+    legend(chart, chosen.hidden, theme),
+    element(chart.low ? "div.plot.low" : "div.plot", { role: "img", "aria-label": `Chart: ${title}`, after }),
+    chosen.open && numbers({ ...chart, ...exact }),
   );
-  card.toggle.ariaExpanded = false;
-  const top = element("figcaption.row", {}, card.heading, card.toggle, save);
-  card.node = element("figure.card", {}, top, card.plot, card.details);
-  return card;
 }
 
-/** Return the chart's card. `paintCharts` draws it, once it is on the page and has a width. */
-export function chartCard(chart) {
-  if (!cards.has(chart.title)) cards.set(chart.title, createCard(chart));
-  const card = Object.assign(cards.get(chart.title), { chart });
-  fill(card.heading, [caption(chart.title, chart.note)]);
-  return card.node;
+for (const name of ["beforeprint", "afterprint"]) {
+  addEventListener(name, () => {
+    printing = name === "beforeprint";
+    redraw();
+  });
 }
-
-export function paintCharts() {
-  for (const card of cards.values()) if (card.node.isConnected) paint(card);
-}
-
-export function forgetCharts() {
-  for (const { plot } of cards.values()) Plotly.purge(plot);
-  cards.clear();
-}
-
-// Plotly's own resizing leaves a legend that has lost a line on top of the curves.
-let paintedWidth = innerWidth;
-addEventListener("resize", () => {
-  if (innerWidth === paintedWidth) return;
-  paintedWidth = innerWidth;
-  for (const { plot } of cards.values()) Plotly.purge(plot);
-  paintCharts();
-});
-darkMode.addEventListener("change", paintCharts);
+darkMode.addEventListener("change", redraw);

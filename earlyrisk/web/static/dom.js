@@ -1,65 +1,72 @@
-// Building blocks. Strings become text nodes, never markup, so ids and excerpts stay text.
+// Views describe what they show, and `render` changes only the nodes that differ. So a refresh leaves the
+// focus, selected text and scrolled tables alone. Strings become text nodes, never markup.
 
+/**
+ * Describe an element, as in element("a.id", { href }, "text"). Lists of children are flattened, and false
+ * or empty ones left out. An attribute that is a function handles the event of that name, except `after`:
+ * it is given the node after each render. An element with no children of ours may be filled by other code.
+ */
 export function element(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const node = document.createElement(tag);
-  node.classList.add(...classes);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else if (value != null) node.setAttribute(name, value);
+  return { tag, attributes: { class: classes.join(" ") || null, ...attributes }, children: flat(children) };
+}
+
+const flat = (children) => children.flat(Infinity).filter(Boolean);
+const described = new WeakMap();
+const identity = (item) => (item.tag ? `${item.tag} ${item.attributes.id ?? item.attributes.class}` : "text");
+
+export function render(parent, children) {
+  const callbacks = [];
+  patchChildren(parent, flat(children), callbacks);
+  for (const callback of callbacks) callback();
+}
+
+function patchChildren(parent, items, callbacks) {
+  const spare = new Map();
+  for (const node of [...parent.childNodes].reverse()) {
+    const key = described.has(node) && identity(described.get(node));
+    if (!spare.has(key)) spare.set(key, []);
+    spare.get(key).push(node);
   }
-  return fill(node, children);
+  const create = ({ tag }) => (tag ? document.createElement(tag) : new Text());
+  const nodes = items.map((item) => spare.get(identity(item))?.pop() ?? create(item));
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  nodes.forEach((node, place) => {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+    patch(node, items[place], callbacks);
+  });
 }
 
-/** Replace a node's children. Lists are flattened, and false or empty items left out. */
-export function fill(node, children) {
-  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
-  return node;
+function patch(node, item, callbacks) {
+  const before = described.get(node);
+  described.set(node, item);
+  if (!item.tag) {
+    if (before !== item) node.data = item;
+    return;
+  }
+  if (item.children.length || before?.children.length) patchChildren(node, item.children, callbacks);
+  for (const name of Object.keys({ ...before?.attributes, ...item.attributes })) {
+    const [old, value] = [before?.attributes[name], item.attributes[name]];
+    if (name === "after") value && callbacks.push(() => value(node));
+    else if (typeof (value ?? old) === "function") node[`on${name}`] = value;
+    else if (name === "value" || name === "checked") setControl(node, name, old, value);
+    else if (value == null) node.removeAttribute(name);
+    else if (value !== old) node.setAttribute(name, value);
+  }
 }
 
-export const notice = (...text) => element("p.card.notice", {}, text);
-export const code = (text) => element("code", {}, text);
-export const section = (title) => element("h2", {}, title);
-export const pair = (...cards) => element("div.pair", {}, cards);
-
-export const caption = (title, note) =>
-  element("div.wide", {}, element("h3", {}, title), element("p.muted.small", {}, note));
-
-export const card = (title, note, ...body) => element("section.card", {}, caption(title, note), body);
-
-export function facts(items) {
-  const known = Object.entries(items).filter(([, value]) => value);
-  const fact = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
-  return element("dl.facts", {}, known.map(fact));
+/** A control that the reader is using keeps what they put in it, until its description changes. */
+function setControl(node, name, old, value) {
+  if (node[name] !== value && (value !== old || node !== document.activeElement)) node[name] = value;
 }
 
-export function tiles(items) {
-  const tile = ([name, value, note]) =>
-    element(
-      "div.card",
-      {},
-      element("dt.muted", {}, name),
-      element("dd.value", {}, value),
-      element("dd.muted.small", {}, note),
-    );
-  return element("dl.tiles", {}, items.map(tile));
-}
-
-export const tableRow = ([name, ...cells], kind) =>
-  element("tr", { class: kind }, element("th", { scope: "row" }, name), cells.map((cell) => element("td", {}, cell)));
-
-/** A table that scrolls, by keyboard too, where the screen is narrower than it. */
-export function table(label, headings, rows) {
-  const head = element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)));
-  return element(
-    "div.scroll",
-    { id: `table ${label}`, role: "region", "aria-label": label, tabindex: 0 },
-    element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
-  );
-}
+/** Draw the page again, after a change that the reader made. */
+export const redraw = () => dispatchEvent(new Event("redraw"));
 
 export function download(filename, content) {
   const href = URL.createObjectURL(new Blob([content]));
-  element("a", { href, download: filename }).click();
+  Object.assign(document.createElement("a"), { href, download: filename }).click();
   URL.revokeObjectURL(href);
 }

@@ -1,102 +1,137 @@
 // Shows the view that the route names, and keeps it current.
 
 import * as alerts from "alerts.js";
-import { forgetCharts, paintCharts } from "chart.js";
 import * as compare from "compare.js";
-import { fill, notice } from "dom.js";
-import { moment } from "format.js";
+import { element, render } from "dom.js";
+import { header, runWarnings, title } from "header.js";
 import * as overview from "overview.js";
-import { current, link } from "route.js";
-import { ask, snapshot } from "source.js";
+import { button, notice } from "parts.js";
+import * as queue from "queue.js";
+import { current, rewrite } from "route.js";
+import { Timeout, asker, snapshot } from "source.js";
 import * as subject from "subject.js";
 
-// A view has head(route), built once a visit, and load(route) and content(data, route), repeated while live.
-const VIEWS = new Map(Object.entries({ overview, alerts, subject, compare }));
+// A view has load(ask, route, status) and content(data, route, status). It may also have:
+//   holdBack(shown, fresh): words for what is new, where showing it at once would disturb the reader
+//   leave(route): called when the reader goes elsewhere
+//   costly: true if it should be asked for less often on a large ledger
+const VIEWS = new Map(Object.entries({ queue, overview, alerts, subject, compare }));
 const REFRESH_MS = 3000;
-const byId = (id) => document.getElementById(id);
+const LONGEST_PAUSE_MS = 10_000;
+const TYPING_PAUSE_MS = 150;
+const [banner, main] = ["header", "main"].map((tag) => document.querySelector(tag));
 
-const shown = { firstRun: null, runs: null, place: null, data: null };
-let latest = 0;
+let shown = null; // { view, route, status, data }
+let heldBack = null; // { words, data }
+const connection = { asOf: null, due: Date.now(), failure: null };
+const places = new Map(); // where the reader was in each entry of the browser's history
+let entry = null;
+let turn = 0;
 let timer;
 
-function drawHeader(runs, route) {
-  if (shown.runs !== runs.join()) fill(byId("run"), runs.map((name) => new Option(name)));
-  shown.runs = runs.join();
-  if (byId("run").value !== route.run) byId("run").value = route.run;
-  for (const view of ["overview", "alerts", "compare"]) {
-    const here = view === route.view;
-    byId(`to-${view}`).href = link(here ? route : { view, run: route.run });
-    byId(`to-${view}`).ariaCurrent = here ? "page" : null;
-  }
-  document.title = route.run ? `${route.run} · earlyrisk` : "earlyrisk";
-}
+const nothing = (message) => ({ load: () => null, content: () => [notice(message)] });
 
-function drawView(view, route, data) {
-  const focused = document.activeElement;
-  const place = JSON.stringify([route.view, route.run, route.subject]);
-  const moved = place !== shown.place;
-  if (moved) {
-    forgetCharts();
-    fill(byId("head"), view.head(route));
-    scrollTo(0, 0);
-  }
-  const state = JSON.stringify([route, data]);
-  if (state !== shown.data) {
-    fill(byId("content"), view.content(data, route));
-    paintCharts();
-  }
-  Object.assign(shown, { place, data: state });
-  if (document.activeElement !== focused) {
-    const successor = moved ? null : byId(focused.id);
-    (successor ?? document.querySelector("main")).focus({ preventScroll: true });
-  }
-}
-
-function nothing(message) {
-  return { head: () => [], load: () => message, content: () => [notice(message)] };
-}
-
-function choose(runs, route) {
+/** Fill in what the route leaves open, and return its view. */
+function resolve(route, { runs }) {
   if (!runs.length) return nothing("This ledger has no run yet.");
-  if (!runs.includes(route.run)) return nothing("There is no such run. Choose one above.");
-  return VIEWS.get(route.view) ?? overview;
+  route.run ||= (runs.findLast(({ shadow }) => !shadow) ?? runs.at(-1)).run;
+  const run = runs.find(({ run }) => run === route.run);
+  if (!run) return nothing("There is no such run. Choose one above.");
+  if (!VIEWS.has(route.view)) route.view = run.labelled || run.shadow ? "overview" : "queue";
+  return VIEWS.get(route.view);
 }
 
-function setStatus(text, failed) {
-  if (byId("status").textContent !== text) byId("status").textContent = text;
-  byId("status").classList.toggle("failed", failed);
+function drawHeader() {
+  const show = () => {
+    [shown.data, heldBack] = [heldBack.data, null];
+    scrollTo(0, 0);
+    draw();
+  };
+  render(banner, header(shown, connection, heldBack && button(`${heldBack.words} · Show`, show, { id: "news" })));
+}
+
+function draw() {
+  drawHeader();
+  if (!shown) return;
+  const { view, route, status, data } = shown;
+  const place = JSON.stringify([route.view, route.run, route.subject]);
+  const content = [route.view !== "compare" && runWarnings(status, route), view.content(data, route, status)];
+  render(main, [element("div.content", { id: place }, content)]);
+  document.title = title(shown);
+}
+
+/** Start a new entry of the history at its top, and an old one where the reader left it. */
+function arrive() {
+  entry = history.state ?? Math.random();
+  history.replaceState(entry, "");
+  const { top = 0, focused } = places.get(entry) ?? {};
+  (document.getElementById(focused) ?? main).focus({ preventScroll: true });
+  scrollTo(0, top);
 }
 
 async function refresh() {
-  const turn = ++latest;
-  const began = performance.now();
+  const mine = ++turn;
+  const began = Date.now();
+  const ask = asker();
+  let pause = REFRESH_MS;
   clearTimeout(timer);
   try {
-    const runs = await ask("runs");
     const route = current();
-    shown.firstRun ??= runs.at(-1); // a run that starts later must not take the page over
-    route.run ||= shown.firstRun ?? "";
-    const view = choose(runs, route);
-    const data = await view.load(route);
-    if (turn !== latest) return;
-    drawHeader(runs, route);
-    drawView(view, route, data);
-    setStatus(snapshot ? `Written ${moment(snapshot.written_at)} UTC` : "Live", false);
+    const status = await ask("status");
+    const view = resolve(route, status);
+    const data = await view.load(ask, route, status);
+    if (mine !== turn) return;
+    // Written down, so that a later run or new labels do not take the page over.
+    if (JSON.stringify(route) !== JSON.stringify(current())) rewrite(route);
+    const same = view === shown?.view && JSON.stringify(route) === JSON.stringify(shown.route);
+    const words = same && view.holdBack?.(shown.data, data);
+    if (!same) shown?.view.leave?.(route);
+    heldBack = words ? { words, data } : null;
+    shown = { view, route, status, data: words ? shown.data : data };
+    // A large ledger is asked less often, so that watching it never crowds out the worker.
+    if (view.costly) pause = Math.min(Math.max(pause, 3 * (Date.now() - began)), LONGEST_PAUSE_MS);
+    Object.assign(connection, { asOf: ask.asOf, due: Date.now() + pause, failure: null });
+    main.ariaBusy = null;
+    draw();
+    if (entry === null) arrive();
   } catch (error) {
-    if (turn !== latest) return;
-    setStatus(`Not current: ${error.message}`, true);
+    if (mine !== turn) return;
+    connection.failure = error.message;
+    if (error instanceof Timeout) pause = 0; // the server goes on working, and the next request gets its answer
+    drawHeader();
   }
-  // A large ledger is asked less often, so that watching it never crowds out the worker.
-  const pause = Math.max(REFRESH_MS, 5 * (performance.now() - began));
-  if (!snapshot) timer = setTimeout(() => document.hidden || refresh(), pause);
+  // The queue's length is in the tab's title, so it stays current in the background too.
+  if (!snapshot) timer = setTimeout(() => (document.hidden && shown?.view !== queue) || refresh(), pause);
 }
 
 addEventListener("hashchange", () => {
-  if (!snapshot) setStatus("Loading…", false);
+  places.set(entry, { top: scrollY, focused: document.activeElement.id });
+  entry = null;
+  main.ariaBusy = true;
   refresh();
 });
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
-byId("run").addEventListener("change", ({ target }) => {
-  location.hash = link({ ...current(), run: target.value, page: 1 });
+addEventListener("adjusted", ({ detail }) => {
+  turn++;
+  clearTimeout(timer);
+  timer = setTimeout(refresh, detail.typing ? TYPING_PAUSE_MS : 0);
 });
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target.matches("input, textarea")) return main.focus({ preventScroll: true });
+  const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
+  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^\w$/.test(event.key)) return;
+  const target = main.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`);
+  if (!target) return;
+  event.preventDefault();
+  if (target.matches("textarea")) target.focus();
+  else target.click();
+});
+for (const name of ["redraw", "resize"]) addEventListener(name, draw);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+
+history.scrollRestoration = "manual";
+if (!snapshot) {
+  // The token is in a cookie by now. Left in the address, it would go along with any link that is copied.
+  history.replaceState(history.state, "", location.pathname + location.hash);
+  setInterval(drawHeader, 1000); // staleness must show even while no request returns
+}
 refresh();

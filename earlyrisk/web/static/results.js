@@ -1,23 +1,27 @@
-// What the overview and the comparison both show of runs that share their labels.
+// What the overview and the comparison both show of runs on the same labelled subjects.
 
 import { chartCard } from "chart.js";
-import { element, table, tableRow } from "dom.js";
+import { element } from "dom.js";
 import { column, whole } from "figure.js";
-import { measure, range } from "format.js";
-import { headings } from "source.js";
+import { measure, range, runName } from "format.js";
+import { table, tableRow } from "parts.js";
+import { settings } from "source.js";
+
+export const HEADINGS = new Map(settings.headings);
 
 export function resultsTable(label, runs, { withIntervals }) {
   const cells = (metrics, intervals = {}) =>
-    headings.map(([key]) => [
+    [...HEADINGS.keys()].map((key) => [
       measure(key, metrics[key]),
       withIntervals && intervals[key] && element("div.small", {}, range(key, intervals[key])),
     ]);
+  const baseline = ([name, metrics]) => tableRow([name, ...cells(metrics)], { class: "baseline" });
   return table(
     label,
-    ["System", ...headings.map(([, heading]) => heading)],
+    ["System", ...HEADINGS.values()],
     [
-      runs.map(({ run, metrics, intervals }) => tableRow([run, ...cells(metrics, intervals)])),
-      Object.entries(runs[0].baselines).map(([name, metrics]) => tableRow([name, ...cells(metrics)], "baseline")),
+      runs.map((run) => tableRow([runName(run), ...cells(run.metrics, run.intervals)])),
+      Object.entries(runs[0].baselines).map(baseline),
     ],
   );
 }
@@ -34,7 +38,7 @@ export function deadlineChart(title, runs) {
     x: { title: "Deadline (rounds)" },
     y: { title: "ERDE" },
     series: [
-      ...runs.map((run, colour) => ({ name: run.run, colour, ...curve(run, "monitor") })),
+      ...runs.map((run, colour) => ({ name: runName(run), colour, ...curve(run, "monitor") })),
       baseline("alert everyone", "dash"),
       baseline("never alert", "dot"),
     ],

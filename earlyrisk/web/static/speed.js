@@ -1,9 +1,9 @@
 // A run's wall-clock speed: throughput, lag and the latency of its alerts.
 
 import { chartCard } from "chart.js";
-import { card, pair, section, table, tableRow, tiles } from "dom.js";
 import { column } from "figure.js";
 import { count, duration } from "format.js";
+import { card, pair, section, table, tableRow, tiles } from "parts.js";
 
 const FEWEST_STEPS = 3;
 
