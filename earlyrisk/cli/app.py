@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from earlyrisk.cli import assess, compete, inputs, operate, pages, results, train
+from earlyrisk.cli import assess, compete, evaluate, inputs, operate, pages, results, train
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.extras import missing_extra
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so post text
 )
-for group in (assess, results, pages, operate, inputs, train, compete):
+for group in (assess, results, evaluate, pages, operate, inputs, train, compete):
     app.add_typer(group.commands)
 
 

@@ -1,14 +1,15 @@
-"""Commands that assess posts with no servers: `run` and `score`."""
+"""Commands that assess posts with no servers: `run`, `score` and `decide`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec.structs import asdict
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from earlyrisk.cli.inputs import CollectionPath, Columns, Gold, parse_columns
 from earlyrisk.cli.options import DEFAULT_DB, Db, Device, Json, KeepText, ModelName, PolicyText, Stream
@@ -20,6 +21,7 @@ from earlyrisk.cli.output import (
     report_skipped,
     start_logging,
 )
+from earlyrisk.errors import InputError
 
 if TYPE_CHECKING:
     from earlyrisk.ledger.runs import Run
@@ -40,7 +42,6 @@ SHOWN = 20
 _VERDICTS = {1: "at risk", 0: "control", None: None}
 _NOTES = {
     "unjudged": "posts were empty or in a language that the model cannot judge",
-    "followups": "follow-ups were raised for subjects who already had an alert",
     "late": "posts were older than the one before",
     "rejected": "posts were not assessed: `export rejections` says why, and a repeat of `run` retries them",
 }
@@ -148,6 +149,60 @@ def score_command(
         print(f"{unjudged:,} of {total:,} not judged: no words, or another language", file=sys.stderr)
 
 
+@commands.command("decide")
+def decide_command(
+    policy: Annotated[
+        list[str], Option(help="Such as threshold:0.6 or FILE.py:NAME. Repeat it for more runs.")
+    ],
+    into: Annotated[
+        list[str], Option(help="The new run's name. One name for several policies gets -1, -2...")
+    ],
+    file: Annotated[Path | None, Argument(help="A table of subject, k and score, in place of --run.")] = None,
+    run: Annotated[
+        str | None, Option(help="The run whose scores to use; optional if there is only one.")
+    ] = None,
+    gold: Annotated[
+        Path | None, Option(help="Lines of <subject> <0|1>, to add to the stream's labels.")
+    ] = None,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Make a new run from stored scores and another policy. Nothing is encoded, and nobody is alerted."""
+    from earlyrisk.engine.deciding import decide, decide_scores
+    from earlyrisk.ledger.database import open_ledger
+    from earlyrisk.ledger.queries import run_summary
+    from earlyrisk.ledger.runs import find_run, store_labels
+    from earlyrisk.monitor.policies import parse_policy
+
+    if file and run:
+        raise InputError("give a file of scores or --run, not both")
+    names = (
+        into if len(into) > 1 or len(policy) == 1 else [f"{into[0]}-{n}" for n in range(1, len(policy) + 1)]
+    )
+    if not len(policy) == len(names) == len(set(names)):
+        raise InputError("give --into once, or a different one for each --policy")
+    start_logging()
+    policies = dict(zip(names, map(parse_policy, policy), strict=True))
+    labels = {}
+    if gold:
+        from earlyrisk.collections.labels.gold import read_gold
+
+        labels = read_gold(gold)
+    if file:
+        from earlyrisk.collections.labels.score_tables import read_scores
+
+        scores = read_scores(file)
+        made = decide_scores(ledger := open_ledger(db), file.name, scores, policies)
+    else:
+        made = decide(ledger := open_ledger(db, create=False), find_run(ledger, run), policies)
+    store_labels(ledger, made[0].stream, labels)
+    summaries = [run_summary(ledger, each) for each in made]
+    if as_json:
+        print_json(summaries[0] | {"runs": summaries})
+    else:
+        print_results(summaries)
+
+
 def print_run(summary: Mapping[str, Any], alerts: Iterable[Alert], labels: Mapping[str, int]) -> None:
     rows = [
         (alert.subject, alert.k, alert.score, _evidence(alert), _VERDICTS[labels.get(alert.subject)])
@@ -158,16 +213,29 @@ def print_run(summary: Mapping[str, Any], alerts: Iterable[Alert], labels: Mappi
             f" (the first {SHOWN}; `earlyrisk export alerts` gives all)" if summary["alerts"] > SHOWN else ""
         )
         print_table(f"Alerts{more}", ["subject", "k", "score", "evidence in rounds", "gold label"], rows)
-    if summary["metrics"]:
-        print_metrics({"this run": summary["metrics"], **summary["baselines"]})
-    print("Run {run}: {subjects:,} subjects, {posts:,} posts, {alerts:,} alerts.".format_map(summary))
+    print_results([summary])
+
+
+def print_results(summaries: Sequence[Mapping[str, Any]]) -> None:
+    """Print the measures and counts of runs that have read the same posts."""
+    first = summaries[0]
+    seen = first["subjects"] - first["unlabelled"]
+    if seen and first["positives"]:
+        print_metrics({each["run"]: each["metrics"] for each in summaries} | first["baselines"])
+    for each in summaries:
+        counts = "{subjects:,} subjects, {posts:,} posts, {alerts:,} alerts, {followups:,} follow-ups"
+        print(f"Run {each['run']}{' (unfinished)' * each['unfinished']}: {counts.format_map(each)}.")
     for key, note in _NOTES.items():
-        if summary.get(key):
-            print(f"{summary[key]:,} {note}.")
-    if not summary["metrics"]:
+        if first.get(key):
+            print(f"{first[key]:,} {note}.")
+    if not first["labelled"]:
         print("There are no gold labels, so no metrics: give --gold.")
-    elif summary["unlabelled"]:
-        print(f"{summary['unlabelled']:,} subjects have no label, and are left out of the metrics.")
+    elif not seen:
+        print("No subject of the run has a gold label, so there are no metrics: check the labels' ids.")
+    elif not first["positives"]:
+        print("No gold label is positive, so there are no metrics: every labelled alert is a false alarm.")
+    elif first["unlabelled"]:
+        print(f"{first['unlabelled']:,} subjects have no label, and are left out of the metrics.")
 
 
 def _evidence(alert: Alert) -> str:

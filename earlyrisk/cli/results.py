@@ -1,4 +1,4 @@
-"""Commands for a run's results: `export`, `evaluate`, `review`, `label` and `reader`."""
+"""Commands for a run's results: `export`, `review`, `label` and `reader`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import msgspec
 from typer import Argument, Option, Typer
 
 from earlyrisk.cli.options import DEFAULT_DB, Db, Json, OptionalRun
-from earlyrisk.cli.output import cell, print_facts, print_json, print_metrics, print_table, start_logging
+from earlyrisk.cli.output import print_facts, print_json, print_metrics, start_logging
 from earlyrisk.errors import InputError
 from earlyrisk.files import csv_lines, private_file
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
     from earlyrisk.collections.labels.decision_files import Decision
     from earlyrisk.ledger.runs import Run
-    from earlyrisk.metrics.decisions import Alerts, Gold
 
 commands = Typer()
 
@@ -111,23 +110,6 @@ def review_command(
     print_facts(_dated(review), as_json)
 
 
-@commands.command("evaluate")
-def evaluate_command(
-    file: Annotated[Path, Argument(help="Lines of <subject> <0|1> <delay>, or a folder of ten chunk files.")],
-    gold: Annotated[Path, Option(help="Lines of <subject> <0|1>.")],
-    other: Annotated[Path | None, Argument(help="A second system, for a paired test.")] = None,
-    counts: Annotated[
-        Path | None, Option(help="For chunk files, lines of <subject> <writings>. Default: found nearby.")
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="The bootstrap's seed.")] = 0,
-    as_json: Json = False,
-) -> None:
-    """Score any system's decisions as eRisk does, with intervals, or compare two systems."""
-
-    result = evaluation(file, other, gold, counts, seed)
-    (print_json if as_json else print_evaluation)(result)
-
-
 @commands.command("label")
 def label_command(
     gold: Annotated[Path, Argument(help="Lines of <subject> <0|1>, or a table with those columns.")],
@@ -156,7 +138,7 @@ def label_command(
     counts = {key: summary[key] for key in ("labelled", "positives", "unlabelled")}
     unseen = summary["labelled"] - (summary["subjects"] - summary["unlabelled"])
     print_facts(counts | {"labelled, with no posts": unseen}, as_json=False)
-    if summary["metrics"]:
+    if summary["positives"] and unseen < summary["labelled"]:
         print_metrics({found.name: summary["metrics"], **summary["baselines"]})
 
 
@@ -216,70 +198,3 @@ def _dated(review: Mapping[str, Any]) -> dict[str, Any]:
 def _note_unfinished(run: Run) -> None:
     if run.unfinished:
         print(_UNFINISHED.format(run.name), file=sys.stderr)
-
-
-def evaluation(file: Path, other: Path | None, gold: Path, counts: Path | None, seed: int) -> dict[str, Any]:
-    from earlyrisk.collections.files.walking import is_archive
-    from earlyrisk.collections.labels.decision_files import read_chunks, read_decisions
-    from earlyrisk.collections.labels.gold import read_gold
-    from earlyrisk.metrics.decisions import baselines
-    from earlyrisk.metrics.intervals import paired_test
-
-    labels = read_gold(gold)
-
-    def alerts_in(path: Path) -> Alerts:
-        chunked = path.is_dir() or is_archive(path)
-        alerts = read_chunks(path, counts, gold.parent) if chunked else read_decisions(path)
-        if alerts.keys().isdisjoint(labels):
-            raise InputError(f"{path} and {gold} have no subject in common")
-        return alerts
-
-    first = alerts_in(file)
-    result = _scored(file, first, labels, seed) | {"baselines": baselines(labels)}
-    if other:
-        second = alerts_in(other)
-        differences = paired_test(first, second, labels, seed=seed)
-        result["other"] = _scored(other, second, labels, seed)
-        result["comparison"] = {key: difference._asdict() for key, difference in differences.items()}
-    return result
-
-
-def print_evaluation(result: Mapping[str, Any]) -> None:
-    from earlyrisk.metrics.decisions import HEADINGS
-
-    systems = {"system": result} if "other" not in result else {"first": result, "second": result["other"]}
-    print_metrics(systems | result["baselines"])
-    header = ["", *systems]
-    rows = {
-        key: [heading, *(_span(*system["intervals"].get(key, (None, None))) for system in systems.values())]
-        for key, heading in HEADINGS.items()
-        if any(key in system["intervals"] for system in systems.values())
-    }
-    if "comparison" in result:
-        header += ["first - second", "p"]
-        for key, row in rows.items():
-            gap = result["comparison"].get(key)
-            row += [f"{cell(gap['difference'])} ({_span(gap['low'], gap['high'])})", gap["p"]] if gap else []
-    print_table("95% intervals (bootstrap over subjects)", header, rows.values())
-    for system in systems.values():
-        for key, meaning in (
-            ("unlabelled", "subjects without a label are left out"),
-            ("undecided", "labelled subjects without a line count as not alerted"),
-        ):
-            if system[key]:
-                print(f"{cell(system['file'])}: {system[key]} {meaning}")
-
-
-def _scored(path: Path, alerts: Alerts, labels: Gold, seed: int) -> dict[str, Any]:
-    from earlyrisk.metrics.decisions import evaluate
-    from earlyrisk.metrics.intervals import intervals
-
-    return evaluate(alerts, labels) | {
-        "file": str(path),
-        "undecided": len(labels.keys() - alerts.keys()),
-        "intervals": intervals(alerts, labels, seed=seed),
-    }
-
-
-def _span(low: float | None, high: float | None) -> str:
-    return "-" if low is None else f"{cell(low)} to {cell(high)}"

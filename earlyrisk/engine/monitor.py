@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
+from earlyrisk.engine.frames import Assessments, given_posts
 from earlyrisk.engine.scoring import is_flaky
 from earlyrisk.engine.step import Batch, Step, round_rejection_id
 from earlyrisk.errors import InputError
@@ -16,7 +17,7 @@ from earlyrisk.ledger.runs import Driver, Run, list_runs, start_run
 from earlyrisk.models.bundle import Bundle, Manifest, load_bundle, read_manifest, shipped_bundle
 from earlyrisk.monitor.fold import Arrival, Fold
 from earlyrisk.monitor.policies import Policy, built_in_policy, parse_policy
-from earlyrisk.records import Assessment, Post, Round
+from earlyrisk.records import Post, Round
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,12 @@ class Monitor:
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
         self._closed = False
 
-    def feed(self, posts: Post | Round | Iterable[Post | Round]) -> list[Assessment]:
-        """Commit posts as one batch. Return the assessments of those not seen before, in the order given."""
+    def feed(self, posts: Post | Round | Iterable[Post | Round] | Any) -> Assessments:
+        """Commit posts, or a DataFrame of them, as one batch. Return the new ones' assessments, in order."""
         if self._closed:
             raise InputError("this monitor is closed")
         now = time.time()
-        given = [posts] if isinstance(posts, Post | Round) else posts
-        batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given, 1)])
+        batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given_posts(posts), 1)])
         if self._rejected:
             again = (each.round for each in batch.arrivals if each.round.subject in self._rejected)
             batch.retried = list(map(round_rejection_id, again))
@@ -79,7 +79,7 @@ class Monitor:
         for rejection in batch.rejections:
             log.warning("not assessed: %s", rejection.reason)
             self._rejected.add(rejection.subject)
-        return [next(made[arrival.round.subject]) for arrival in batch.arrivals]
+        return Assessments(next(made[arrival.round.subject]) for arrival in batch.arrivals)
 
     def close(self) -> None:
         self._closed = True

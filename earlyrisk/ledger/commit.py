@@ -84,21 +84,9 @@ def _advance_states(connection: Connection, run: Run, advances: Sequence[Advance
     if stored != read or forgotten_among(connection, new):
         raise StaleError
     rows = [
-        (
-            run.id,
-            advance.subject,
-            s.version,
-            s.k,
-            s.posts,
-            s.unjudged,
-            s.late,
-            s.score,
-            s.peak,
-            pack(s),
-            s.moved,
-        )
-        for advance in advances
-        for s in [advance.state]
+        (run.id, each.subject, s.version, s.k, s.posts, s.unjudged, s.late, s.score, s.peak, pack(s), s.moved)
+        for each in advances
+        for s in [each.state]
     ]
     # A row that does not exist cannot be locked, so of two writers of a new subject the second must fail.
     bulk.insert(connection, states, [row for row in rows if row[1] not in read])

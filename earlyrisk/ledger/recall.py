@@ -11,22 +11,21 @@ from earlyrisk.monitor.state import State, unpack
 
 RoundKey = tuple[str, str, int]  # subject, id and content hash: an edit is another round
 
-# One index lookup a key, whatever the statistics: see `bulk.owned`.
-_ROUNDS = """
-SELECT (
-    SELECT k FROM assessments
-    WHERE run_id = (SELECT :run) AND subject = {0} AND post = {1} AND content_hash = {2}
-) FROM {3}
-"""
-_JSON = {
-    "sqlite": (
-        *(f"json_extract(value, '$[{place}]')" for place in range(3)),
-        "json_each(:keys) ORDER BY key",
-    ),
-    "postgresql": (
-        *("value ->> 0", "value ->> 1", "CAST(value -> 2 AS bigint)"),
-        "jsonb_array_elements(:keys) WITH ORDINALITY ORDER BY ordinality",
-    ),
+# One index lookup a key, whatever the statistics: CROSS JOIN and OFFSET 0 fix the plan. See `bulk.owned`.
+_KNOWN = {
+    "sqlite": """
+        SELECT subject, post, content_hash, k FROM json_each(:keys) CROSS JOIN assessments
+        WHERE run_id = :run AND subject = json_extract(value, '$[0]') AND post = json_extract(value, '$[1]')
+          AND content_hash = json_extract(value, '$[2]')
+    """,
+    "postgresql": """
+        SELECT known.* FROM jsonb_array_elements(:keys), LATERAL (
+            SELECT subject, post, content_hash, k FROM assessments
+            WHERE run_id = (SELECT :run) AND subject = value ->> 0 AND post = value ->> 1
+              AND content_hash = CAST(value -> 2 AS bigint)
+            OFFSET 0
+        ) known
+    """,
 }
 
 
@@ -42,6 +41,6 @@ def known_rounds(connection: Connection, run_id: int, keys: Sequence[RoundKey]) 
     """Return the k of each of the rounds that the run has assessed."""
     if not keys:
         return {}
-    query = text(_ROUNDS.format(*_JSON[connection.dialect.name]))
-    found = connection.scalars(query, {"run": run_id, "keys": msgspec.json.encode(keys).decode()}).all()
-    return {key: k for key, k in zip(keys, found, strict=True) if k is not None}
+    values = {"run": run_id, "keys": msgspec.json.encode(keys).decode()}
+    rows = connection.execute(text(_KNOWN[connection.dialect.name]), values).all()
+    return {(subject, post, content): k for subject, post, content, k in rows}

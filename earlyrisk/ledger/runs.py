@@ -96,7 +96,6 @@ def start_run(
     shadow: bool = False,
     take_over: bool = False,
     driver: Driver | None = None,
-    source_id: int | None = None,
 ) -> Run:
     """Create the run, or resume it if model, policy and stream are the ones that it began with.
 
@@ -107,18 +106,16 @@ def start_run(
     named = runs.c.name == check_name(name)
     with writing(engine, alone=True) as connection:
         if not _runs(connection, named):
-            stream_id = _stream_id(connection, stream or name)
-            if (others := _runs(connection, runs.c.stream_id == stream_id)) and not (shadow or take_over):
+            if (others := _runs(connection, streams.c.name == (stream or name))) and not (
+                shadow or take_over
+            ):
                 raise InputError(
                     f"the stream {stream or name!r} already has the run {others[0].name!r}: give --shadow "
                     f"to try {name!r} without alerting anyone, or --take-over to make it the live run"
                 )
+            facts = {"uuid": uuid4().hex, "model": model, "model_hash": model_hash, "policy": policy}
             role = "shadow" if shadow or take_over else "live"
-            fixed = {"uuid": uuid4().hex, "name": name, "stream_id": stream_id, "created_at": time.time()}
-            judge = {"model": model, "model_hash": model_hash, "policy": policy, "source_id": source_id}
-            connection.execute(
-                insert(runs).values(**fixed, **judge, role=role, driver=driver, unfinished=False)
-            )
+            add_run(connection, name, stream or name, role=role, driver=driver, **facts)
         (run,) = _runs(connection, named)
         _check_resumable(run, stream, model_hash, policy, driver)
         if driver == "worker":
@@ -134,12 +131,22 @@ def start_run(
     return run
 
 
+def add_run(connection: Connection, name: str, stream: str, **facts: Any) -> Run:
+    row = {
+        "name": name,
+        "stream_id": _stream_id(connection, stream),
+        "created_at": time.time(),
+        "unfinished": False,
+    }
+    connection.execute(insert(runs).values(row | facts))
+    return _runs(connection, runs.c.name == name)[0]
+
+
 def _check_resumable(
     run: Run, stream: str | None, model_hash: str, policy: str, driver: Driver | None
 ) -> None:
-    if (run.driver == "decide") != (driver == "decide"):
-        made = "was made by `decide`, and takes no posts" if run.driver == "decide" else "exists already"
-        raise InputError(f"run {run.name!r} {made}: give a new name")
+    if run.driver == "decide":
+        raise InputError(f"run {run.name!r} was made by `decide`, and takes no posts: give a new --run name")
     if (run.driver, driver) == ("worker", "run"):
         raise InputError(
             f"run {run.name!r} belongs to a worker, which would publish these alerts: "

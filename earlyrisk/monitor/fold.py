@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
@@ -92,7 +92,7 @@ class Fold:
             k += 1
             judged = is_late = False
             bar = policy.bar(k)
-            own_bar = (policy.threshold_without_bar if bar is None else bar) if alerted else 0
+            own_bar = 0 if not alerted else policy.followup_bar(k) if bar is None else bar
             for post, reading in zip(round.posts, readings, strict=True):
                 posts += 1
                 if post.time is not None:
@@ -146,7 +146,9 @@ class Fold:
 
     def _lead(self, round: Round, k: int, post: Post, reading: Reading) -> Lead:
         start, end = reading.span
-        evidence = Evidence(post.id or round.id, k, start, end, reading.signals, _utc(post.time))
+        evidence = Evidence(
+            post.id or round.id, k, start, end, reading.signals, as_date(post.time and epoch(post.time))
+        )
         text = storable(post.content[start : min(end, start + MAX_EXCERPT)]) if self.keep_text else None
         return Lead(reading.weight, evidence, text)
 
@@ -175,9 +177,9 @@ def gravest(leads: Sequence[Lead]) -> Sign | None:
     return min((signs.gravest for signs in each if signs), key=gravity, default=None)
 
 
-def _utc(time: datetime | None) -> datetime | None:
-    """The calendar's first and last years stand for no date, and a change of zone there can overflow."""
-    return datetime.fromtimestamp(epoch(time), UTC) if time and MINYEAR < time.year < MAXYEAR else None
+def as_date(seconds: float | None) -> datetime | None:
+    """Dates at the calendar's very ends stand for no date, and may not fit in UTC."""
+    return datetime.fromtimestamp(seconds, UTC) if seconds is not None and -6e10 < seconds < 2.5e11 else None
 
 
 def _ranks(weight: float, leads: Sequence[Lead]) -> bool:

@@ -24,14 +24,14 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     def patience(self) -> int:
         return 1
 
-    @property
-    def threshold_without_bar(self) -> float:
-        """The risk that a post needs for a follow-up in a round that has no bar."""
-        return getattr(self, "threshold", 0.5)
-
     def bar(self, k: int) -> float | None:
         """Return the score that counts in round k, or None where none does."""
         raise NotImplementedError
+
+    def followup_bar(self, k: int) -> float:
+        """Return the risk that a post must have on its own to raise a follow-up in round k."""
+        bar = self.bar(k)
+        return getattr(self, "threshold", 0.5) if bar is None else bar
 
     def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
         """Return whether round k alerts, and the memory for the next round. The first round's is 0."""
@@ -56,7 +56,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
         return None
 
     def __str__(self) -> str:
-        if type(self) not in POLICIES.values():
+        if not is_built_in(self):
             return _recorded_name(self)
         settings = ",".join(f"{key}={value!r}" for key, value in msgspec.structs.asdict(self).items())
         return f"{type(self).__name__.lower()}:{settings.removeprefix('threshold=')}"
@@ -113,6 +113,10 @@ class Falling(Threshold, frozen=True):
 POLICIES = {kind.__name__.lower(): kind for kind in (Threshold, Published, Consecutive, Delay, Falling)}
 
 
+def is_built_in(policy: Policy) -> bool:
+    return type(policy) in POLICIES.values()
+
+
 class Now(Struct, frozen=True):
     """What a user's rule sees of round k."""
 
@@ -127,8 +131,7 @@ class Rule(Policy, frozen=True):
 
     function: Callable[[Now, dict[Any, Any]], Any]
 
-    @property
-    def threshold_without_bar(self) -> float:
+    def followup_bar(self, k: int) -> float:
         return getattr(self.function, "threshold", 0.5)
 
     def bar(self, k: int) -> float | None:

@@ -2,14 +2,17 @@
 -- notices and reviews, and only a live one has a queue.
 
 CREATE VIEW stream_notices AS
-SELECT r.name AS run, n.subject, n.number, raiser.name AS raised_by, n.k, f.score, f.sign, n.id, f.post,
+SELECT r.name AS run, n.subject, 1 AS number, raiser.name AS raised_by, n.k, f.score, f.sign, n.id, f.post,
        n.committed_at, n.published_at, n.message
 FROM runs r
-JOIN (
-    SELECT stream_id, subject, 1 AS number, run_id, k, id, committed_at, published_at, message FROM alerts
-    UNION ALL
-    SELECT stream_id, subject, number, run_id, k, id, committed_at, published_at, message FROM followups
-) n ON n.stream_id = r.stream_id
+JOIN alerts n ON n.stream_id = r.stream_id
+JOIN findings f ON f.run_id = n.run_id AND f.subject = n.subject AND f.k = n.k
+JOIN runs raiser ON raiser.id = n.run_id
+UNION ALL
+SELECT r.name, n.subject, n.number, raiser.name, n.k, f.score, f.sign, n.id, f.post,
+       n.committed_at, n.published_at, n.message
+FROM runs r
+JOIN followups n ON n.stream_id = r.stream_id
 JOIN findings f ON f.run_id = n.run_id AND f.subject = n.subject AND f.k = n.k
 JOIN runs raiser ON raiser.id = n.run_id;
 

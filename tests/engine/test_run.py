@@ -69,7 +69,7 @@ def test_the_table_shows_alerts_baselines_and_ids_as_text(cli, light_bundle, tmp
         "[b]\\x1b[2Ja",
         "alert everyone",
         "never alert",
-        "2 subjects, 2 posts, 1 alerts",
+        "2 subjects, 2 posts, 1 alerts, 0 follow-ups",
         "no label",
     ):
         assert shown in out
@@ -133,3 +133,15 @@ def test_an_unfinished_run_is_marked_until_its_command_finishes(cli, light_bundl
         assert (allowed.code, "unfinished" in allowed.err) == (0, True)
     assert cli(*command).json["unfinished"] == 0
     assert cli("export", "decisions").err == ""
+
+
+@pytest.mark.parametrize(
+    ("gold", "cause"), [("x 1\ny 0\n", "check the labels' ids"), ("a 0\n", "No gold label is positive")]
+)
+def test_labels_that_can_measure_nothing_give_no_table(cli, light_bundle, tmp_path, gold, cause):
+    posts = write(tmp_path / "posts.jsonl", [Post("a", "gloom")])
+    Monitor(light_bundle, db="earlyrisk.db", run="r").close()
+    (tmp_path / "labels.txt").write_text(gold)
+    assert cli("label", "labels.txt").code == 0
+    out = cli("run", posts, "--model", light_bundle, "--run", "r").out
+    assert (cause in out, "ERDE" in out) == (True, False)

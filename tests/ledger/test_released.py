@@ -13,23 +13,22 @@ from earlyrisk.ledger import tables
 from earlyrisk.ledger.database import open_ledger
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.outbox import retryable, unpublished
-from earlyrisk.ledger.queries import reading, run_alerts, run_counts, run_summary
-from earlyrisk.ledger.reviews import kept_text
-from earlyrisk.ledger.runs import list_runs
+from earlyrisk.ledger.queries import reading, run_alerts, run_counts, run_followups, run_summary
+from earlyrisk.ledger.reviews import add_review, kept_text
+from earlyrisk.ledger.runs import find_run, list_runs
 from earlyrisk.stream import messages
+from tests.fixtures.scripted import scripted
 
-RELEASES = sorted(Path(__file__).with_name("released").iterdir())
-FIRST = RELEASES[0]
+FIRST, SECOND = (Path(__file__).with_name("released") / version for version in ("0.1.0", "0.2.0"))
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_released_run_resumes_from_its_bundle_ledger_and_messages(release, tmp_path):
-    ledger = shutil.copy(release / "ledger.db", tmp_path)
-    with Monitor(release / "bundle", db=ledger, run="sample", keep_text=True) as monitor:
+def test_a_released_run_resumes_from_its_bundle_ledger_and_messages(tmp_path):
+    ledger = shutil.copy(FIRST / "ledger.db", tmp_path)
+    with Monitor(FIRST / "bundle", db=ledger, run="sample", keep_text=True) as monitor:
         sent = [
-            messages.decode(line, "unused") for line in (release / "messages.jsonl").read_bytes().splitlines()
+            messages.decode(line, "unused") for line in (FIRST / "messages.jsonl").read_bytes().splitlines()
         ]
-        assert monitor.feed([*read(release / "posts.jsonl").rounds(), *sent]) == []
+        assert monitor.feed([*read(FIRST / "posts.jsonl").rounds(), *sent]) == []
         assert run_counts(monitor.ledger, monitor.run)["rejected"] == 0
         (made,) = monitor.feed(Post("b", "gloom", "new"))  # the streak and the evidence began in that release
         assert sorted(evidence.k for evidence in made.alert.evidence) == [2, 3]
@@ -90,3 +89,21 @@ def test_an_upgrade_keeps_users_views_and_lets_readers_see_the_new_ones(postgres
     allowed = "SELECT has_table_privilege('Old reader', name, 'SELECT') FROM unnest(ARRAY{}) name"
     names = ["run_summary", "review_queue", "run_alerts", "reviews"]
     assert execute(postgres_url, allowed.format(names)) == [(True,), (True,), (False,), (False,)]
+
+
+def test_a_ledger_with_signs_followups_reviews_and_roles_goes_on(tmp_path):
+    db = shutil.copy(SECOND / "ledger.db", tmp_path)
+    with scripted("consecutive:0.5,2", db=db, run="live", keep_text=True) as monitor:
+        ledger = monitor.ledger
+        roles = {run.name: run.role for run in list_runs(ledger)}
+        assert roles == {"old": "retired", "live": "live", "decided": "shadow"}
+        thread = messages.decode((SECOND / "messages.jsonl").read_bytes(), "unused")
+        assert [post.subject for post in thread.context] == ["other"]
+        made = monitor.feed(
+            [thread, Post("gone", "0.9"), Post("a", "0.9 passive"), Post("a", "0.9 active"), Post("b", "0.9")]
+        )
+        assert [(bool(each.alert), bool(each.followup)) for each in made] == [(0, 0), (0, 1), (1, 0)]
+        assert (made[2].alert.sign, made[2].alert.evidence[0].time.year) == ("past", 2024)
+        assert [each.sign for each in run_followups(ledger, monitor.run)] == ["self_harm", "active"]
+        assert add_review(ledger, monitor.run, "a", "confirmed")["number"] == 2
+        assert run_counts(ledger, find_run(ledger, "decided"))["alerts"] == 2
