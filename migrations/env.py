@@ -31,6 +31,8 @@ def execute(statement: str) -> None:
 if dialect == "sqlite":  # it cannot rebuild a table that a view names
     for view in VIEWS:
         execute(f"DROP VIEW IF EXISTS {view}")
+else:  # a revision may work on a large ledger's rows for longer than a commit is allowed to pause
+    execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 earlier = set(inspect(connection).get_view_names())
 context.configure(connection=connection)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,7 +21,7 @@ from earlyrisk.cli.output import (
     report_skipped,
     start_logging,
 )
-from earlyrisk.errors import InputError
+from earlyrisk.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
     from earlyrisk.ledger.runs import Run
@@ -244,15 +244,16 @@ def _evidence(alert: Alert) -> str:
 
 def scored(model: Model, posts: Iterable[Post]) -> Iterator[list[dict[str, Any]]]:
     """Yield a line for each post, a batch at a time. It names the subject where the source does."""
+    from earlyrisk.engine import scoring
     from earlyrisk.engine.monitor import batches
-    from earlyrisk.monitor.model import read_rounds
     from earlyrisk.records import Round
 
+    places = count(1)
     for rounds in batches(Round(post.subject, "", (post,)) for post in posts):
-        batch = [round.posts[0] for round in rounds]
-        yield [
-            ({"subject": post.subject} if post.subject else {})
-            | asdict(reading.signals)
-            | {"judged": reading.judged}
-            for post, reading in zip(batch, read_rounds(model, rounds), strict=True)
-        ]
+        lines = []
+        for round, reading, place in zip(rounds, scoring.read(model, rounds), places, strict=False):
+            if reading is None:
+                raise ServiceError(f"the model fails on post {place:,} every time, though it takes others")
+            named = {"subject": round.subject} if round.subject else {}
+            lines.append(named | asdict(reading.signals) | {"judged": reading.judged})
+        yield lines

@@ -98,7 +98,8 @@ def evaluation(systems: Sequence[System], labels: Gold, seed: int) -> dict[str, 
     def tested(one: Alerts, other: Alerts) -> dict[str, Any]:
         return {key: test._asdict() for key, test in paired_test(one, other, labels, seed=seed).items()}
 
-    scored, first = [], systems[0][1]
+    scored: list[dict[str, Any]] = []
+    first = systems[0][1]
     for facts, alerts in systems:
         undecided, spans = len(labels.keys() - alerts.keys()), intervals(alerts, labels, seed=seed)
         against = {"against_first": tested(alerts, first)} if scored else {}

@@ -115,7 +115,7 @@ def _lowest_bar(policy: Policy, rounds: int) -> float:
     return min((bar for bar in bars if bar is not None), default=1) if is_built_in(policy) else 0
 
 
-def _histories(connection: Connection, run_id: int, lengths: Mapping[str, int]) -> Iterator[list[Row]]:
+def _histories(connection: Connection, run_id: int, lengths: Mapping[str, int]) -> Iterator[Sequence[Row]]:
     own = tables.assessments.c
     rounds = (
         select(*[own[name] for name in _COLUMNS]).where(own.run_id == run_id).order_by(own.subject, own.k)

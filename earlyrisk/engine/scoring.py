@@ -8,7 +8,7 @@ from itertools import islice
 
 from earlyrisk.errors import InputError, OutageError, ServiceError
 from earlyrisk.monitor.fold import Arrival
-from earlyrisk.monitor.model import History, Model, read_rounds
+from earlyrisk.monitor.model import History, Model, Reading, read_rounds
 from earlyrisk.monitor.state import NEW, State
 from earlyrisk.records import Post, Round
 from earlyrisk.user_code import failure
@@ -50,6 +50,14 @@ def score(
         else:
             failed.append(arrival)
     return scored, failed
+
+
+def read(model: Model, rounds: Sequence[Round]) -> list[Reading | None]:
+    """Read rounds of one post each, with the same patience. A post that the model cannot take gives None."""
+    with suppress(Exception):
+        return [reading for _, reading in zip(rounds, read_rounds(model, rounds), strict=True)]
+    arrivals = [Arrival(round, 0) for round in rounds]
+    return [each.readings[0] if _alone(model, each, b"") and each.readings else None for each in arrivals]
 
 
 def _together(model: Model, subjects: Sequence[Sequence[Arrival]], memories: Sequence[bytes]) -> list[Folded]:

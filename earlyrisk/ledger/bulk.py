@@ -24,7 +24,7 @@ def insert(
     return connection.exec_driver_sql(_statement(table, on_conflict, False), (payload,)).rowcount
 
 
-def among(connection: Connection, field: Column[str], values: Iterable[str]) -> ColumnElement[bool]:
+def among(connection: Connection, field: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:
     """Return `field IN values` for any number of strings, in a form that always uses the field's index."""
     payload = msgspec.json.encode(list(values)).decode()
     if connection.dialect.name == "sqlite":

@@ -5,6 +5,7 @@ The hashes are also kept in a file outside the database, so that a restored dump
 
 import logging
 import os
+import re
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from pathlib import Path
@@ -79,7 +80,12 @@ def erase_again(engine: Engine) -> None:
     with engine.connect() as connection:
         if not may_read(connection, tables.secrets):
             return
-    if count := apply_erasures(engine, _kept(_file(engine))):
+    try:
+        kept = _kept(_file(engine))
+    except OSError as error:  # another user may have written it
+        log.warning("cannot check the erasures in %s: %s", error.filename, error.strerror)
+        return
+    if count := apply_erasures(engine, kept):
         log.warning("this ledger was restored from before an erasure: %d subjects were erased again", count)
 
 
@@ -144,5 +150,5 @@ def _file(engine: Engine) -> Path:
 
 
 def _kept(path: Path) -> set[Erasure]:
-    words = path.read_text().split() if path.exists() else []
-    return set(zip(words[::2], words[1::2], strict=True))
+    lines = path.read_text(errors="replace") if path.exists() else ""
+    return set(re.findall(r"([0-9a-f]{64}) ([0-9a-f]{32})", lines))

@@ -147,7 +147,12 @@ class Fold:
     def _lead(self, round: Round, k: int, post: Post, reading: Reading) -> Lead:
         start, end = reading.span
         evidence = Evidence(
-            post.id or round.id, k, start, end, reading.signals, as_date(post.time and epoch(post.time))
+            post.id or round.id,
+            k,
+            start,
+            end,
+            reading.signals,
+            as_date(epoch(post.time) if post.time else None),
         )
         text = storable(post.content[start : min(end, start + MAX_EXCERPT)]) if self.keep_text else None
         return Lead(reading.weight, evidence, text)

@@ -58,7 +58,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     def __str__(self) -> str:
         if not is_built_in(self):
             return _recorded_name(self)
-        settings = ",".join(f"{key}={value!r}" for key, value in msgspec.structs.asdict(self).items())
+        settings = ",".join(f"{key}={value}" for key, value in msgspec.structs.asdict(self).items())
         return f"{type(self).__name__.lower()}:{settings.removeprefix('threshold=')}"
 
 
@@ -182,7 +182,9 @@ def parse_policy(given: Any) -> Policy:
         raise InputError(
             f"the policy {code_name(given)} is neither a Policy nor a function of (now, memory)"
         ) from None
-    return given if isinstance(given, Policy) else Rule(given)
+    if not isinstance(given, Policy):
+        return Rule(given)
+    return built_in_policy(str(given)) if is_built_in(given) else given  # which checks its settings
 
 
 def _users(text: str) -> Any:

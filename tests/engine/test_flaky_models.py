@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from earlyrisk import Post, Round
+from earlyrisk.cli.assess import scored
 from earlyrisk.engine import monitor as engine
 from earlyrisk.engine import scoring
-from earlyrisk.errors import OutageError
+from earlyrisk.errors import OutageError, ServiceError
 from earlyrisk.ledger.queries import run_counts
 from earlyrisk.monitor.model import fold_peak
 from tests.fixtures.scripted import Scripted, scripted
@@ -75,3 +76,10 @@ def test_a_slow_models_work_is_committed_every_few_seconds(clock):
         scripted(model=slow), [Round(post.subject, post.id, (post,)) for post in POSTS], committed.append
     )
     assert (sum(committed), max(committed)) == (len(POSTS), engine.FLAKY_SECONDS)
+
+
+def test_score_waits_for_the_model_too_and_names_a_post_that_it_cannot_take():
+    (lines,) = scored(Flaky(lambda call, _: call % 3 < 2), POSTS)
+    assert [line["risk"] for line in lines] == [float(post.text) for post in POSTS]
+    with pytest.raises(ServiceError, match="fails on post 2 "):
+        list(scored(Flaky(lambda _, texts: "0.37" in texts), POSTS))

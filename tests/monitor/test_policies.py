@@ -1,11 +1,12 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from earlyrisk import InputError, Monitor, Post, Round
 from earlyrisk.errors import ServiceError
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.monitor.policies import POLICIES, Policy, parse_policy
+from earlyrisk.monitor.policies import POLICIES, Policy, Threshold, parse_policy
 from tests.fixtures.scripted import scripted
 
 
@@ -113,3 +114,12 @@ def test_a_manifest_cannot_name_code(tmp_path):
     (tmp_path / "rule.py").write_text("raise SystemExit")
     with pytest.raises(InputError, match="the stored policy"):
         Monitor(replace(load_bundle("light"), policy=f"{tmp_path}/rule.py:rule"))
+
+
+def test_a_built_in_object_is_checked_and_recorded_like_its_text():
+    assert [str(parse_policy(Threshold(bar))) for bar in (1, np.float64(0.25))] == [
+        "threshold:1.0",
+        "threshold:0.25",
+    ]
+    with pytest.raises(InputError, match="policy"):
+        parse_policy(Threshold(2))
