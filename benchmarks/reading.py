@@ -1,6 +1,6 @@
 """Time and peak memory of reading an invented collection, in each main format.
 
-python benchmarks/reading.py FOLDER --posts 1200000 --formats xml zip jsonl csv zst
+python benchmarks/reading.py FOLDER --posts 1200000 --formats xml zip jsonl json csv parquet zst
 """
 
 import argparse
@@ -67,6 +67,23 @@ def write_jsonl(path, count):
             )
 
 
+def write_json(path, count):
+    """One list on one line, as `json.dump` writes it."""
+    with prepared(path.parent, "jsonl", count).open() as lines, path.open("w") as file:
+        file.writelines(f"{',' if n else '['}{line.rstrip()}" for n, line in enumerate(lines))
+        file.write("]")
+
+
+def write_parquet(path, count):
+    from pyarrow import csv as arrow_csv
+    from pyarrow import parquet
+
+    batches = arrow_csv.open_csv(prepared(path.parent, "csv", count))
+    with parquet.ParquetWriter(path, batches.schema) as file:
+        for batch in batches:
+            file.write_batch(batch)
+
+
 def write_csv(path, count):
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
@@ -83,7 +100,15 @@ def write_zst(path, count):
             )
 
 
-WRITERS = {"xml": write_xml, "zip": write_zip, "jsonl": write_jsonl, "csv": write_csv, "zst": write_zst}
+WRITERS = {
+    "xml": write_xml,
+    "zip": write_zip,
+    "jsonl": write_jsonl,
+    "json": write_json,
+    "csv": write_csv,
+    "parquet": write_parquet,
+    "zst": write_zst,
+}
 
 
 def prepared(folder, format, count):

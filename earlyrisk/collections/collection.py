@@ -8,11 +8,10 @@ from datetime import datetime
 from functools import cached_property
 from hashlib import blake2b
 from itertools import chain, groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Generic, TypeVar
 
 import msgspec
-from msgspec.structs import replace
 
 from earlyrisk.collections.entries import (
     Entry,
@@ -106,6 +105,8 @@ class Collection:
         self.threaded = False  # whether any round holds no post, or several
         self.first_time: datetime | None = None
         self.last_time: datetime | None = None
+        self._has_context = False
+        self._waves: dict[bool, tuple[Buckets[int, bytes], str]] = {}
         self._check_and_count(report)
         self.skipped, self.notes = list(report.skipped.values()), list(report.notes.values())
         # The column that filled each role, or None. A format with fixed fields has no entries here.
@@ -121,7 +122,7 @@ class Collection:
     @property
     def digest(self) -> str:
         """A hash of the rounds. Context, labels, file names and packing are no part of it."""
-        return self._interleaved[1]
+        return self._interleaved(context=False)[1]
 
     def describe_columns(self) -> str:
         """Say which column filled each role."""
@@ -138,18 +139,19 @@ class Collection:
         """Yield each subject's posts by time."""
         return chain.from_iterable(as_posts(by_time(entries)) for _, entries in self._by_subject())
 
-    def histories(self) -> Iterator[tuple[str, list[Round]]]:
-        """Yield the rounds of each subject who has any."""
-        return ((subject, as_rounds(subject, entries)) for subject, entries in self._by_subject() if entries)
+    def histories(self, context: bool = True) -> Iterator[tuple[str, list[Round]]]:
+        """Yield the rounds of each subject who has any. Leaving out threads' context saves much time."""
+        return ((s, as_rounds(s, entries, context)) for s, entries in self._by_subject() if entries)
 
-    def rounds(self) -> Iterator[Round]:
+    def rounds(self, context: bool = True) -> Iterator[Round]:
         """Yield every subject's first round, then every second one, and so on."""
-        return chain.from_iterable(self.waves())
+        return chain.from_iterable(self.waves(context))
 
-    def waves(self) -> Iterator[Iterator[Round]]:
+    def waves(self, context: bool = True) -> Iterator[Iterator[Round]]:
         """Yield, for each k in turn, round k of every subject who has one."""
         decode = msgspec.msgpack.Decoder(Round).decode
-        return (map(decode, wave) for _, wave in self._interleaved[0])
+        waves, _ = self._interleaved(context and self._has_context)
+        return (map(decode, wave) for _, wave in waves)
 
     def _by_subject(self, report: Report | None = None) -> Iterator[tuple[str, list[Entry]]]:
         """Yield each subject with its entries in the source's order, without repeats."""
@@ -172,24 +174,25 @@ class Collection:
             self.subject_count += 1
             self.post_count += sum(sizes)
             self.round_count += len(sizes)
+            self._has_context |= any(map(attrgetter("context"), entries))
             self.threaded |= sizes.count(1) < len(sizes)
             span += [entry.time for entry in entries if entry.time is not None]
             span = span and [min(span), max(span)]
         if span:
             self.first_time, self.last_time = map(as_datetime, span)
 
-    @cached_property
-    def _interleaved(self) -> tuple[Buckets[int, bytes], str]:
+    def _interleaved(self, context: bool) -> tuple[Buckets[int, bytes], str]:
         """Return the encoded rounds by k, and their hash."""
         hasher, encode = blake2b(digest_size=16), msgspec.msgpack.Encoder().encode
 
         def numbered() -> Iterator[tuple[int, bytes, int]]:
-            for _, rounds in self.histories():
-                for k, round in enumerate(rounds, 1):
-                    encoded = encode(round)
-                    hasher.update(encode(replace(round, context=())) if round.context else encoded)
+            for _, rounds in self.histories(context):
+                for k, encoded in enumerate(map(encode, rounds), 1):
+                    hasher.update(encoded)
                     yield k, encoded, len(encoded)
 
-        waves: Buckets[int, bytes] = Buckets(bytes)
-        waves.fill(numbered())
-        return waves, hasher.hexdigest()
+        if context not in self._waves:
+            waves: Buckets[int, bytes] = Buckets(bytes)
+            waves.fill(numbered())
+            self._waves[context] = waves, hasher.hexdigest()
+        return self._waves[context]

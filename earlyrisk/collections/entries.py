@@ -25,11 +25,10 @@ from earlyrisk.collections.values import (
     quoted,
 )
 from earlyrisk.errors import InputError
-from earlyrisk.records import MAX_ROUND_BYTES, Post, Round, digest
+from earlyrisk.records import MAX_ROUND_BYTES, Post, Round, digest, storable
 
 _id, _round, _time, _packed = map(attrgetter, ("id", "round", "time", "context"))
 _TAKEN_DOWN = re.compile(r"|\[ ?(deleted|removed)\b[^]]*\]", re.IGNORECASE)
-_decode_context = msgspec.msgpack.Decoder(tuple[Post, ...]).decode
 
 
 class Entry(msgspec.Struct, gc=False, array_like=True):
@@ -78,21 +77,26 @@ def as_post(fields: Mapping[str, Any]) -> Post:
     return Post(entry.subject, entry.text or "", entry.id, as_datetime(entry.time), entry.title, entry.round)
 
 
-def pack_context(writings: Iterable[tuple[Any, Any, Any, Any]]) -> bytes:
-    """Pack others' author, text, title and time. A fault in these never stops the subject's own reading."""
-    posts = []
-    for author, text, title, time in writings:
-        try:
-            name, moment = as_subject(author), as_datetime(as_time(time))
-        except BadValue:
-            name, moment = "unknown", None
-            with suppress(BadValue):
-                name = as_subject(author)
-            with suppress(BadValue):
-                moment = as_datetime(as_time(time))
-        text = as_text(text) if isinstance(text, str) else ""
-        posts.append(Post(name, text, None, moment, as_text(title) if isinstance(title, str) else ""))
-    return msgspec.msgpack.encode(posts) if posts else b""
+def pack_context(writings: Sequence[tuple[Any, ...]]) -> bytes:
+    """Pack others' author, text, title and time as they are. Most models never ask for them to be read."""
+    try:
+        return msgspec.msgpack.encode(writings) if writings else b""
+    except (UnicodeEncodeError, OverflowError, TypeError):
+        return pack_context([tuple(storable(str(value or "")) for value in each) for each in writings])
+
+
+def _as_context(author: Any, text: Any, title: Any, time: Any) -> Post:
+    """A fault in another person's writing never stops the subject's own from being read."""
+    try:
+        name = as_subject(author)
+    except BadValue:
+        name = "unknown"
+    try:
+        moment = as_datetime(as_time(time))
+    except BadValue:
+        moment = None
+    text, title = (as_text(each) if type(each) is str else "" for each in (text, title))
+    return Post(name, text, None, moment, title)
 
 
 def without_repeats(entries: list[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
@@ -176,11 +180,11 @@ def as_posts(entries: Iterable[Entry]) -> Iterator[Post]:
         yield Post(entry.subject, entry.text, id, as_datetime(entry.time), entry.title, entry.round)
 
 
-def as_rounds(subject: str, entries: Sequence[Entry]) -> list[Round]:
+def as_rounds(subject: str, entries: Sequence[Entry], context: bool = True) -> list[Round]:
     ordered = by_time(entries)
     posts = as_posts(ordered)
     if not entries or entries[0].round is None:
-        if not any(map(_packed, entries)):
+        if not (context and any(map(_packed, entries))):
             return [Round(subject, post.id or "", (post,)) for post in posts]
         pairs = zip(posts, ordered, strict=True)
         return [Round(subject, post.id or "", (post,), _context([entry])) for post, entry in pairs]
@@ -188,7 +192,10 @@ def as_rounds(subject: str, entries: Sequence[Entry]) -> list[Round]:
     members = defaultdict(list)
     for entry in entries:
         members[_round(entry)].append(entry)
-    return [Round(subject, f"round-{n}", own.get(n, ()), _context(members[n])) for n in sorted(members)]
+    return [
+        Round(subject, f"round-{n}", own.get(n, ()), _context(members[n]) if context else ())
+        for n in sorted(members)
+    ]
 
 
 def _context(entries: Sequence[Entry]) -> tuple[Post, ...]:
@@ -196,7 +203,7 @@ def _context(entries: Sequence[Entry]) -> tuple[Post, ...]:
     packed = dict.fromkeys(entry.context for entry in entries if entry.context)
     if not packed:
         return ()
-    posts = tuple(post for each in packed for post in _decode_context(each))
+    posts = tuple(_as_context(*writing) for each in packed for writing in msgspec.msgpack.decode(each))
     room = MAX_ROUND_BYTES - sum(map(Entry.size, entries))
     if sum(map(len, packed)) > room:
         for count, post in enumerate(posts):

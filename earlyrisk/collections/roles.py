@@ -177,8 +177,14 @@ class Roles:
             name = name.removeprefix(f"{part}.")
         return re.sub(r"\.\$\w+", "", name).removesuffix(".1")  # MongoDB's $date; a repeated heading
 
+    @cached_property
+    def _suggested(self) -> dict[str, str | None]:
+        return {name: role_of(self._local(name)) for name in self._names if name not in self._taken}
+
     def _by_name(self, role: str, rarer: bool = False) -> list[str]:
-        free = [n for n in self._names if n not in self._taken and role_of(self._local(n)) == role]
+        free = [name for name, suggested in self._suggested.items() if suggested == role]
+        if len(free) < 2:
+            return free
         usual = [n for n in free if usual_role(self._local(n)) and not self._is_nested(n)]
         return free if rarer else self._in_use(usual) or self._in_use(free) or (usual or free)[:1]
 
@@ -209,7 +215,7 @@ class Roles:
     def _other(self, role: str, names: list[str]) -> Keys:
         if role == "title" and not names and self["subject"] and self.subject_lines:
             return (self.subject_lines,)
-        names = [name for name in names if not any(isinstance(v, list) for v in self.values(name))]
+        names = [name for name in names if list not in map(type, self.values(name))]
         names = self._exact(role, names) or names
         if role == "id" and len(names) > 1:  # a comment also carries the id of the post that it answers
             names = [n for n in names if len(set(self._texts(n))) == len(self._document.sample)] or names
@@ -232,11 +238,11 @@ class Roles:
         """A column named "subject" holds people, or e-mails' subject lines. Return the candidates."""
         lines = self._texts(key)
         rivals = self._in_use(name for name in self._by_name("subject", rarer=True) if name != key)
-        numbered = all(map(_NUMBERED.fullmatch, lines))
+        numbered = all(map(_NUMBERED.fullmatch, set(lines)))
         worded = 2 * sum(" " in line and not line.istitle() for line in lines) > len(lines) and not numbered
         if worded and not rivals and (named := self._exact("name", self._names)):
             return [key, *named]
-        if any(map(_REPLY.match, lines)) or (worded and rivals):
+        if any(map(_REPLY.match, set(lines))) or (worded and rivals):
             self.subject_lines = key
             return [name for name in rivals if usual_role(self._local(name))] or rivals
         same = all(self._same_people(key, name) for name in rivals)
@@ -262,13 +268,21 @@ class Roles:
             ordered = sorted(names, key=lambda name: -max(map(len, self._texts(name))))
             names = ordered if self._one_text(ordered) else list(self._one("text", names))
         # Where comments and submissions were merged, one's column may be empty in all the first rows.
-        unseen = [n for n in self._by_name("text", rarer=True) if usual_role(n) and not self._texts(n)]
+        unseen = [
+            n
+            for n in self._by_name("text", rarer=True)
+            if n not in names and usual_role(n) and not self._texts(n)
+        ]
         return tuple(name for name in dict.fromkeys([*whole, *names, *unseen]) if name not in self._taken)
 
     def _continuing(self, key: str) -> list[str]:
         """Return the columns that go on where this one's text is cut off with an ellipsis."""
         texts = zip(self._document.sample, map(str, self.values(key)), strict=True)
-        cut = [(row, _CUT.sub("", text)) for row, text in texts if _CUT.search(text[-200:])]
+        cut = [
+            (row, _CUT.sub("", text))
+            for row, text in texts
+            if ("…" in text or "..." in text) and _CUT.search(text[-200:])
+        ]
         cut = [(row, start) for row, start in cut[:50] if len(start) >= 20]
 
         def continues(name: str) -> bool:
@@ -289,7 +303,7 @@ class Roles:
         return True
 
     def _time(self, names: list[str]) -> Keys:
-        dated = [name for name in names if not is_clock(self._texts(name)) and holds_dates(self.values(name))]
+        dated = [name for name in names if holds_dates(self.values(name))]
         dated = dated or [
             name
             for name in self._unusual_times
@@ -323,7 +337,9 @@ class Roles:
         clocks = [*self._by_name("time", rarer=True), *filter(may_be_clock, self._names)]
         if "time" in self._columns:
             clocks = [self._named("time")]
-        if not any(":" in text or (len(text) > 8 and text.isdigit()) for text in self._texts(keys[0])):
+        if set(clocks) - set(keys) and not any(
+            ":" in text or (len(text) > 8 and text.isdigit()) for text in self._texts(keys[0])
+        ):
             keys += tuple(name for name in clocks if is_clock(self._texts(name)))[:1]
         return keys if len(keys) > 1 else ()
 

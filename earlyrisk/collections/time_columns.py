@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from earlyrisk.collections.columns import Columns, plain
@@ -32,8 +33,11 @@ def is_clock(texts: Sequence[str]) -> bool:
 
 
 def holds_dates(values: Sequence[Any]) -> bool:
-    tried = [value for value in values if str(value).strip() not in MISSING][:_TRIED]
-    return 2 * sum(map(_is_date, tried)) > len(tried)
+    given = (value for value in values if str(value).strip() not in MISSING)
+    verdicts = list(map(_is_date, islice(given, 3)))
+    if not all(verdicts):
+        verdicts += map(_is_date, islice(given, _TRIED))
+    return 2 * sum(verdicts) > len(verdicts)
 
 
 def may_be_dates(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool:

@@ -132,7 +132,7 @@ def is_rounded(id: str) -> bool:
 
 def padded_with_zeros(ids: Iterable[Any]) -> bool:
     """Whether long ids were all rounded and then written out in full, as in 1183420991827360000."""
-    long = {id for id in map(str, ids) if len(id) >= 18 and id.isascii() and id.isdigit()}
+    long = {id for id in set(map(str, ids)) if len(id) >= 18 and id.isascii() and id.isdigit()}
     digits = {id: len(id.rstrip("0")) for id in long}
     if not all(digits[id] >= 12 and Decimal(repr(float(id))) == Decimal(id) for id in long):
         return False

@@ -281,20 +281,21 @@ def test_context_is_carried_and_changes_no_hash(cli, tmp_path):
     threads = [
         {
             "submission": {**writing("lee", "opening"), "title": "T"},
-            "comments": [writing("kim", "own"), writing(None, "x", "soon")],
+            "comments": [writing("kim", "own"), writing(None, "x\ud83d", "soon")],
         },
         {"submission": writing("lee", "alone"), "comments": [writing("mo", "x" * 2**22)]},
     ]
     path = write(tmp_path / "kim.json", json.dumps(threads))
     rounds = list(read(path).rounds())
     assert [[(post.subject, post.content) for post in round.context] for round in rounds] == [
-        [("lee", "T\nopening"), ("unknown", "x")],
+        [("lee", "T\nopening"), ("unknown", "x\ufffd")],
         [("lee", "alone")],
     ]
     assert [[post.text for post in round.posts] for round in rounds] == [["own"], []]
     without = read(path, columns={"context": "-"})
     assert without.digest == read(path).digest
     assert not any(round.context for round in without.rounds())
+    assert list(read(path).rounds(context=False)) == list(without.rounds())
 
     again = read(write(tmp_path / "again.jsonl", json_lines(cli("convert", path, "--rounds").lines)))
     assert [(r.context, [p.id for p in r.posts]) for r in again.rounds()] == [

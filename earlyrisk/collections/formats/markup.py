@@ -1,6 +1,6 @@
 """Taking a platform's markup off a text. A value that is not a string passes unchanged."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from html.parser import HTMLParser
 from typing import Any
 
@@ -14,9 +14,9 @@ def unescaped(text: Any) -> Any:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def is_html(texts: Iterable[Any]) -> bool:
+def is_html(texts: Sequence[Any]) -> bool:
     """Whether a platform wrote these texts as HTML. People may type a tag, but not around each post."""
-    written = [text.strip() for text in texts if type(text) is str and text.strip()]
+    written = [text.strip() for text in texts[:50] if type(text) is str and text.strip()]
     return sum(text.startswith(("<p>", "<p ")) and "</p>" in text for text in written) > 0.8 * len(written)
 
 

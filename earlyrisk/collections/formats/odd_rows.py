@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from earlyrisk.collections.columns import NONE, Record, plain, role_of
@@ -28,6 +29,7 @@ _MARKS = {
     r"(tweet|post|reference)?type": lambda value: value in ("retweet", "retweeted", "repost", "reblog"),
     r"retweet(ed)?((status|tweet)(id)?|id)|reblogid|(forwarded|fwd)from": lambda value: value not in _UNSET,
 }
+_MARK_PATTERNS = [(re.compile(pattern), test) for pattern, test in _MARKS.items()]
 
 
 def own_writing(document: Document, records: Iterator[Record], roles: Roles) -> Iterator[Record]:
@@ -36,8 +38,8 @@ def own_writing(document: Document, records: Iterator[Record], roles: Roles) -> 
     tests = [
         (getter([name]), test, REPOST)
         for name in names
-        for pattern, test in _MARKS.items()
-        if re.fullmatch(pattern, plain(name))
+        for pattern, test in _MARK_PATTERNS
+        if pattern.fullmatch(plain(name))
     ]
     if "role" in names and "user" in roles.values("role"):  # the log of a talk with a chatbot
         tests.append((getter(["role"]), lambda value: value in ("assistant", "system"), BOT))
@@ -63,7 +65,6 @@ class Faults:
         self._document, self._text_name = document, roles.describe("text")
         keys = (*roles["text"], *roles["title"], "title")
         self._text_keys = {*keys, *(key.partition(".")[0] for key in keys)}
-        self._usual_keys = set().union(*filter(self._has_text, document.sample))
         self._count, self._first = 0, ""
 
     def keeps(self, entry: Entry, record: Record, text: Any, time: Any) -> bool:
@@ -99,6 +100,10 @@ class Faults:
         self._first = self._first or f"{self._document.place}: {message}"
         if self._count > max(1000, self._document.count / 2):  # a wrong column need not be read to its end
             self.check()
+
+    @cached_property
+    def _usual_keys(self) -> set[str]:
+        return set().union(*filter(self._has_text, self._document.sample))
 
     def _has_text(self, record: Record) -> bool:
         return not self._text_keys.isdisjoint(record)

@@ -127,10 +127,11 @@ class Discord(Rows):
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
         signs = {"author.isBot", "author.discriminator", "author.global_name", "channel_id"}
-        signed = names & signs or any(
+        if not {"author.id", "content", "timestamp"} <= names:
+            return False
+        return bool(names & signs) or any(
             record.get("type") in ("Default", "Reply") for record in document.sample
         )
-        return {"author.id", "content", "timestamp"} <= names and bool(signed)
 
     def posts(self, document: Document, columns: Columns) -> Iterator[Record]:
         for record in document:

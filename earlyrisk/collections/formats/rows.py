@@ -72,7 +72,7 @@ class Rows:
         if columns.get("subject") == NONE:
             computed.append((0, lambda record: f"{document.path.stem}:{document.count}"))
         times = list(map(roles.getter("time"), document.sample))
-        day_first, offsets = day_order(columns, times), any(map(is_offset, times))
+        day_first, offsets = day_order(columns, times), int in map(type, times) and any(map(is_offset, times))
         guessed, with_context = roles.time_is_guessed(), columns.get("context") != NONE
         faults, clean, clean_title = Faults(document, roles), self._cleaner(roles), self.CLEAN_TITLE
         for record in own_writing(document, self.posts(document, columns), roles):
@@ -168,8 +168,5 @@ def _check_and_report(document: Document, roles: Roles) -> None:
 def _context(writings: Any) -> bytes:
     """Read the context that `convert --rounds` writes."""
     posts = [each for each in writings if type(each) is dict] if type(writings) is list else []
-    return pack_context(
-        (post.get("subject"), post["text"], post.get("title"), post.get("time"))
-        for post in posts
-        if "text" in post
-    )
+    keys = ("subject", "text", "title", "time")
+    return pack_context([tuple(map(post.get, keys)) for post in posts if "text" in post])

@@ -94,8 +94,8 @@ class Document:
 
 def _leaves(records: list[Record], prefix: str, depth: int) -> Iterator[str]:
     nested: dict[str, list[Record]] = {}
-    for record in records if depth else ():
-        if dict in map(type, record.values()):
+    if depth and dict in map(type, chain.from_iterable(map(dict.values, records))):
+        for record in records:
             for key, value in record.items():
                 if type(value) is dict:
                     nested.setdefault(key, []).append(value)
