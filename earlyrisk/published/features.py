@@ -33,16 +33,18 @@ class NgramSettings(Struct, frozen=True, forbid_unknown_fields=True):
     weighting: Literal["counts", "tfidf", "sublinear"] = "tfidf"
     min_documents: Count = 1  # never more than a tenth of the documents
 
-    def counter(self, terms: Sequence[str] | None = None, min_df: int = 1) -> CountVectorizer:
-        return CountVectorizer(
-            analyzer="word" if self.unit == "word" else "char_wb",
-            token_pattern=r"\S+" if self.unit == "word" else None,
-            lowercase=False,
-            ngram_range=self.sizes,
-            vocabulary=terms,
-            min_df=min_df,
-            dtype=np.float64,
-        )
+    def analysis(self) -> dict[str, Any]:
+        """Return the arguments that make a scikit-learn vectorizer find these n-grams."""
+        return {
+            "analyzer": "word" if self.unit == "word" else "char_wb",
+            "token_pattern": r"\S+" if self.unit == "word" else None,
+            "lowercase": False,
+            "ngram_range": self.sizes,
+            "dtype": np.float64,
+        }
+
+    def least_documents(self, documents: int) -> int:
+        return min(self.min_documents, max(1, documents // 10))
 
 
 class Ngrams(Struct, dict=True):
@@ -54,7 +56,7 @@ class Ngrams(Struct, dict=True):
 
     @classmethod
     def fit(cls, settings: NgramSettings, documents: Sequence[str]) -> "Ngrams":
-        counter = settings.counter(min_df=min(settings.min_documents, max(1, len(documents) // 10)))
+        counter = CountVectorizer(**settings.analysis(), min_df=settings.least_documents(len(documents)))
         try:
             counts = counter.fit_transform(documents)
         except ValueError:
@@ -79,7 +81,7 @@ class Ngrams(Struct, dict=True):
 
     @cached_property
     def _counter(self) -> CountVectorizer:
-        return self.settings.counter(self.terms)
+        return CountVectorizer(**self.settings.analysis(), vocabulary=self.terms)
 
     @cached_property
     def _weights(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from earlyrisk.text.writing_systems import scripts_in
 FAMILIES = {
     "classical": "earlyrisk.published.classical",
     "ensemble": "earlyrisk.published.ensemble",
+    "hashed": "earlyrisk.published.hashed_posts",
     "recurrent": "earlyrisk.published.recurrent",
     "transformer": "earlyrisk.published.transformer",
 }

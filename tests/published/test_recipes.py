@@ -11,7 +11,9 @@ from earlyrisk.training.recipe import load_recipe, shipped_recipes
 
 RECIPES = {name: load_recipe(name) for name in shipped_recipes()}
 OF_POSTS = [
-    name for name, recipe in RECIPES.items() if recipe.system in ("classical", "recurrent", "transformer")
+    name
+    for name, recipe in RECIPES.items()
+    if recipe.system in ("classical", "hashed-posts", "recurrent", "transformer")
 ]
 OF_HISTORIES = [
     name for name, recipe in RECIPES.items() if recipe.system in ("concatenated", "averaged", "counted")
