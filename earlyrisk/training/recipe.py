@@ -11,13 +11,14 @@ from msgspec import Meta, Struct
 
 from earlyrisk import shipped
 from earlyrisk.errors import InputError
-from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.monitor.policies import built_in_policy
 from earlyrisk.training.sources import DATA_SUFFIXES
 
 SYSTEMS = {
     "hashed": "earlyrisk.training.hashed",
     "screening": "earlyrisk.training.screening.trainer",
     "classical": "earlyrisk.published.classical_training",
+    "hashed-posts": "earlyrisk.published.hashed_posts",
     "recurrent": "earlyrisk.published.recurrent",
     "transformer": "earlyrisk.published.transformer",
     "ensemble": "earlyrisk.published.ensemble_training",
@@ -100,7 +101,11 @@ def load_recipe(source: str | Path, changes: Iterable[str] = (), encoder: str | 
     table = {"name": path.stem} | _read(path, ())
     changes = list(changes)
     for change in changes:
-        table = _merge(table, _parse_change(change))
+        table = _apply(table, *_parse_change(change))
+    if table.get("trials") and (
+        moot := [each for each in changes if each.startswith(("grid.", "estimator"))]
+    ):
+        raise InputError(f"--set {moot[0]} has no effect on the automatic search: also --set trials=0")
     if encoder is not None:
         table = _with_encoder(table, encoder)
         changes.append(f"encoder={encoder}")
@@ -111,7 +116,7 @@ def load_recipe(source: str | Path, changes: Iterable[str] = (), encoder: str | 
         raise InputError(f"{path}: {error}") from None
     if recipe.system not in SYSTEMS:
         raise InputError(f'{path}: system "{recipe.system}" is not one of: {", ".join(SYSTEMS)}')
-    parse_policy(recipe.policy)
+    built_in_policy(recipe.policy)
     return recipe
 
 
@@ -157,7 +162,27 @@ def _nest(key: str, value: Any) -> dict[str, Any]:
     return {first: _nest(rest, value) if rest else value}
 
 
-def _parse_change(change: str) -> dict[str, Any]:
+def _apply(table: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """`grid.KEY` changes one key of the grid. Any other setting leaves the grid, which would override it."""
+    grid = table["grid"] if isinstance(table.get("grid"), dict) else {}
+    if key.startswith("grid."):
+        return table | {"grid": grid | {key.removeprefix("grid.").strip("\"'"): value}}
+    change = _nest(key, value)
+    # A grid over histories names the estimator's arguments alone.
+    kept = {
+        searched: values
+        for searched, values in grid.items()
+        if not (_holds(change, searched) or _holds(change, f"estimator.{searched}"))
+    }
+    return _merge(table | {"grid": kept} if grid else table, change)
+
+
+def _holds(table: Any, key: str) -> bool:
+    first, _, rest = key.partition(".")
+    return isinstance(table, dict) and first in table and (not rest or _holds(table[first], rest))
+
+
+def _parse_change(change: str) -> tuple[str, Any]:
     key, equals, text = change.partition("=")
     if not equals:
         raise InputError(f'--set "{change}": write it as key=value, such as schedule.epochs=3')
@@ -165,7 +190,7 @@ def _parse_change(change: str) -> dict[str, Any]:
         value = tomllib.loads(f"value={text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text  # a word needs no quotes
-    return _nest(key.strip(), value)
+    return key.strip(), value
 
 
 def _with_encoder(table: dict[str, Any], name: str) -> dict[str, Any]:

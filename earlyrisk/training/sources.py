@@ -104,6 +104,14 @@ def named_role(path: Path, roles: Sequence[str]) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
+def unsplit(path: Path) -> Path:
+    """Return one name for files that are splits of one collection, such as a/train.csv and a/test.csv."""
+    if not (path.is_file() and _named_split(path)):
+        return path
+    words = re.split("([a-z]+)", path.name.lower())
+    return path.with_name("".join("*" if word in SPLIT_WORDS else word for word in words))
+
+
 def _named_split(path: Path) -> str | None:
     named = {SPLIT_WORDS[word] for word in _words(path.stem) & SPLIT_WORDS.keys()}
     return named.pop() if len(named) == 1 else None

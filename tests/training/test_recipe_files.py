@@ -91,3 +91,21 @@ def test_files_take_the_role_and_split_that_is_plain(roles):
 def test_an_unclear_role_is_refused(roles, arguments, message):
     with pytest.raises(InputError, match=message):
         roles(arguments, "depression", "stress")
+
+
+@pytest.mark.parametrize(
+    ("changes", "grid"),
+    [
+        (["grid.C=[4,64]", "grid.positive_weight=[1,4]"], {"C": [4, 64], "positive_weight": [1, 4]}),
+        (["grid={C=[1]}", 'grid."a.b"=[2]', "grid.c.d=[3]"], {"C": [1], "a.b": [2], "c.d": [3]}),
+        (["grid.C=[4]", "estimator.positive_weight=2"], {"C": [4]}),
+        (["grid.a.b=[1]", "a={b=2}", "estimator={C=1,positive_weight=1}"], {}),
+    ],
+)
+def test_every_change_to_a_grid_takes_effect(changes, grid):
+    assert load_recipe("self-harm-bert", changes).values["grid"] == grid
+
+
+def test_a_change_that_the_automatic_search_would_ignore_is_refused():
+    with pytest.raises(InputError, match="trials=0"):
+        load_recipe("self-harm-automl", ["grid.C=[1]"])
