@@ -44,17 +44,20 @@ def take_part(
 ) -> None:
     """Answer every round to the end. A round is committed before any answer to it leaves."""
     protocol = connection.protocol
-    served, untouched = connection.fetch(), False  # an earlier process may have answered part of this one
+    served = connection.fetch()
     while served:
         started = time.perf_counter()
-        team.assess(served.number - protocol.first_number + 1, served.rounds)
+        k = served.number - protocol.first_number + 1
+        untouched = not team.has_assessed(k)  # or else an earlier process may have answered part of it
+        team.assess(k, served.rounds)
         cost = emissions(time.perf_counter() - started, energy_log)
         if save:
             _save(save, served)
         alerts = [sum(answer.decision for answer in entrant.answers.values()) for entrant in team.entrants]
         log.info("round %d: %d subjects, alerts by run %s", served.number, len(served.rounds), alerts)
         bodies = [protocol.answers.encode(entrant.answers, cost) for entrant in team.entrants]
-        served, untouched = _deliver(connection, served.number, bodies, untouched), True
+        served = _deliver(connection, served.number, bodies, untouched)
+    team.mark(unfinished=False)
 
 
 def _deliver(connection: Connection, number: int, bodies: Sequence[bytes], untouched: bool) -> Served | None:

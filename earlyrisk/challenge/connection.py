@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_exponential
 
-from earlyrisk.challenge.protocols import Protocol
+from earlyrisk.challenge.protocols import Predicted, Protocol
 from earlyrisk.collections.reading import read_reply
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.records import Round
@@ -55,9 +55,12 @@ class Connection:
             base = httpx.URL()
         if base.scheme not in ("http", "https") or not base.host or base.query:
             raise InputError("the URL must be the server's base, such as http://127.0.0.1:8642")
+        if protocol.subtask and not base.path.strip("/"):
+            raise InputError(f"the URL must end in the task for {protocol.name}, as in {base}/task1")
         if not token:
             raise InputError("give the team's token in EARLYRISK_TOKEN, or with --token")
         self.protocol, self.patience = protocol, patience
+        self._answers_to = f"{str(base).rstrip('/')}{protocol.subtask}/{protocol.submit}"
         self._token = quote(token, safe="+=")
         # A server may echo the token with its signs escaped, or with spaces for them.
         spellings = (char if char.isalnum() else f"(?:{re.escape(char)}|%..| )" for char in token)
@@ -74,14 +77,14 @@ class Connection:
         self._client.close()
 
     def fetch(self) -> Served | None:
-        """Return the open round. Only an empty list from the server means that there is none."""
+        """Return the open round. Only an empty reply from the server means that there is none."""
         return persist(
             self._fetch, self.patience if self._reached else min(self.patience, FIRST_CONTACT_SECONDS)
         )
 
     def submit(self, run: int, body: bytes) -> None:
         """Send an answer once. After a `Setback` the server may or may not have stored it."""
-        response = self._request("POST", f"{self.protocol.submit}/{self._token}/{run}", body)
+        response = self._request("POST", f"{self._answers_to}/{self._token}/{run}", body)
         if not response.is_success:
             raise Setback(f"run {run}'s answer got {self._explain(response)}")
 
@@ -96,6 +99,8 @@ class Connection:
             items = json.loads(response.content, strict=False)
         except ValueError:
             items = None
+        if items == {} and isinstance(self.protocol.answers, Predicted):  # MentalRiskES may end so
+            items = []
         if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
             raise Setback(f"{self.protocol.fetch} gave something other than a JSON list of objects")
         self._reached = True

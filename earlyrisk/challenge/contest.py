@@ -1,9 +1,10 @@
 """A rehearsal's rules: what each round holds, which answers count, and the results."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from heapq import merge
 from itertools import count
 from typing import Any
 from zlib import crc32
@@ -62,13 +63,10 @@ def _message(round: Round, number: int, serial: int) -> Item:
 
 
 def _thread(round: Round, number: int, serial: int) -> Item:
-    """Other people's writings are not kept, so a thread that the subject did not open has a stand-in."""
-    times: list[datetime | None] = []
-    for post in round.posts:  # an undated post keeps its place behind the one before it
-        times.append(post.time or next(reversed(times), None))
-    own = list(zip(round.posts, times, strict=True))
-    stand_in = Post(f"not-{round.subject}", "An invented opening post.", title="A thread")
-    opening, opened = own.pop(0) if own and own[0][0].title else (stand_in, next(iter(times), None))
+    """The subject opened the thread if their first post has a title, or if nobody else wrote."""
+    own, others = _dated(round.posts), _dated(round.context)
+    openers = own if own and (own[0][0].title or not others) else others
+    opening, opened = openers.pop(0) if openers else (Post("unknown", ""), None)
     return {
         "submissionId": f"s{serial}",
         "author": opening.subject,
@@ -85,9 +83,17 @@ def _thread(round: Round, number: int, serial: int) -> Item:
                 "body": post.content,
                 "parent": f"s{serial}",
             }
-            for place, (post, time) in enumerate(own)
+            for place, (post, time) in enumerate(merge(own, others, key=lambda pair: pair[1] or _UNDATED))
         ],
     }
+
+
+def _dated(posts: Sequence[Post]) -> list[tuple[Post, datetime | None]]:
+    """An undated post keeps its place behind the one before it."""
+    times: list[datetime | None] = []
+    for post in posts:
+        times.append(post.time or next(reversed(times), None))
+    return list(zip(posts, times, strict=True))
 
 
 def _stamp(time: datetime | None) -> str:

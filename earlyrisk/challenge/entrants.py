@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from earlyrisk.challenge.protocols import Answer, Protocol
-from earlyrisk.engine.monitor import Monitor
+from earlyrisk.engine.monitor import Monitor, bundle_for
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.queries import run_outcomes, run_summary
-from earlyrisk.ledger.runs import store_labels
-from earlyrisk.models.bundle import load_bundle
+from earlyrisk.ledger.runs import set_unfinished, store_labels
 from earlyrisk.models.sharing import Sharing
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.records import Round
@@ -55,7 +54,7 @@ class Entrant:
         """Commit round k. If it is in the ledger already, the answers stay as they were."""
         for round in rounds:
             self.answers.setdefault(round.subject, _NOT_YET)
-        for assessment in self.monitor.feed(rounds):
+        for assessment in self.monitor.feed(rounds) if self.seen < k else ():
             decision = 1 if assessment.alert else self.answers[assessment.subject].decision
             self.answers[assessment.subject] = Answer(decision, assessment.score)
         self.seen = k
@@ -74,19 +73,33 @@ class Team:
         device: str | None = None,
     ) -> None:
         policies = [parse_policy(policy) if policy else None for _, policy in systems]
-        self._sharing = Sharing()
-        bundles = {model: self._sharing.share(load_bundle(model, device)) for model in dict(systems)}
+        self._sharing, self._begun = Sharing(), False
+        first_runs = {model: f"{name}-{run}" for run, (model, _) in reversed(list(enumerate(systems)))}
+        bundles = {
+            model: self._sharing.share(bundle_for(model, device, db, run))
+            for model, run in first_runs.items()
+        }
         self.entrants = [
             Entrant(Monitor(bundles[model], policy, db=db, run=f"{name}-{run}", keep_text=keep_text))
             for run, ((model, _), policy) in enumerate(zip(systems, policies, strict=True))
         ]
 
+    def has_assessed(self, k: int) -> bool:
+        return all(entrant.seen >= k for entrant in self.entrants)
+
     def assess(self, k: int, rounds: Sequence[Round]) -> None:
         for entrant in self.entrants:
             entrant.check_place(k)
+        if not self._begun:
+            self.mark(unfinished=True)
+            self._begun = True
         for entrant in self.entrants:
             entrant.assess(k, rounds)
         self._sharing.clear()
+
+    def mark(self, *, unfinished: bool) -> None:
+        for entrant in self.entrants:
+            set_unfinished(entrant.monitor.ledger, entrant.monitor.run, unfinished)
 
     def store_labels(self, labels: Mapping[str, int]) -> None:
         for entrant in self.entrants:

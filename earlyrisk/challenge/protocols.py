@@ -1,6 +1,7 @@
 """How the challenge servers differ, and what a run sends back to each in a round."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -27,6 +28,7 @@ class _Submission(Struct):
     emissions: dict[str, Any]
 
 
+@dataclass(frozen=True)
 class Scored:
     """eRisk: a list of decisions with scores."""
 
@@ -50,20 +52,26 @@ class Scored:
         return answers
 
 
+@dataclass(frozen=True)
 class Predicted:
-    """MentalRiskES: predictions without scores, and what they cost."""
+    """MentalRiskES: a list of one string, whose JSON holds predictions without scores and what they cost."""
 
-    @staticmethod
-    def encode(answers: Mapping[str, Answer], emissions: Mapping[str, Any]) -> bytes:
-        predictions = {nick: answer.decision for nick, answer in answers.items()}
-        return msgspec.json.encode([{"predictions": predictions, "emissions": emissions}])
+    labels: tuple[int | str, int | str | None] = (0, 1)  # for "not yet", and for an alert
+    also: tuple[tuple[str, str], ...] = ()  # further keys, each with one value for every subject
 
-    @staticmethod
-    def decode(body: bytes) -> dict[str, Answer]:
-        (only,) = msgspec.json.decode(
-            body, type=Annotated[list[_Submission], Meta(min_length=1, max_length=1)]
+    def encode(self, answers: Mapping[str, Answer], emissions: Mapping[str, Any]) -> bytes:
+        predictions = {nick: self.labels[answer.decision] for nick, answer in answers.items()}
+        further = {key: dict.fromkeys(answers, value) for key, value in self.also}
+        return msgspec.json.encode(
+            [json.dumps({"predictions": predictions, **further, "emissions": emissions})]
         )
-        return {nick: Answer(int(label not in (0, "none")), None) for nick, label in only.predictions.items()}
+
+    def decode(self, body: bytes) -> dict[str, Answer]:
+        (only,) = msgspec.json.decode(body, type=Annotated[list[str], Meta(min_length=1, max_length=1)])
+        predictions, not_yet = msgspec.json.decode(only, type=_Submission).predictions, self.labels[0]
+        if not all(isinstance(label, type(not_yet)) for label in predictions.values()):
+            raise ValueError(f"every prediction must be of the same type as {not_yet!r}")
+        return {nick: Answer(int(label != not_yet), None) for nick, label in predictions.items()}
 
 
 @dataclass(frozen=True)
@@ -72,9 +80,25 @@ class Protocol:
     fetch: str  # GET <base>/<fetch>/<token>
     submit: str  # POST <base>/<submit>/<token>/<run>
     format: Format
-    answers: type[Scored | Predicted] = Scored
+    answers: Scored | Predicted = Scored()
     first_number: int = 0
     runs: range = range(1, 6)
+    subtask: str = ""  # answers go to <base><subtask>/<submit>/...
+
+    def answering(self, label: str | None, also: Sequence[str]) -> "Protocol":
+        """Return the protocol with the team's word for an alert, and further keys as `KEY=VALUE`."""
+        if not isinstance(self.answers, Predicted):
+            if label or also:
+                raise InputError(f"--label and --also are for MentalRiskES, not the {self.name} protocol")
+            return self
+        not_yet, alert = self.answers.labels
+        if bool(label) != (alert is None) or label == not_yet:
+            advice = "takes no --label" if alert else "needs an alert's word, as in --label depression"
+            raise InputError(f"the {self.name} protocol {advice}")
+        pairs = tuple(each.partition("=")[::2] for each in also)
+        if not all(key and value and key not in _Submission.__struct_fields__ for key, value in pairs):
+            raise InputError("--also takes a further key and its value, as in contexts=none or types=betting")
+        return replace(self, answers=Predicted((not_yet, label or alert), pairs))
 
     def count_runs(self, wanted: int | None) -> int:
         if wanted is not None and wanted not in self.runs:
@@ -85,14 +109,29 @@ class Protocol:
         return wanted or self.runs[0]
 
 
-_MENTALRISKES = Protocol("mentalriskes", "getmessages", "submit", mentalriskes, Predicted, 1, range(3, 4))
+_MENTALRISKES = Protocol("mentalriskes", "getmessages", "submit", mentalriskes, Predicted(), 1, range(3, 4))
+_EDITIONS = (
+    _MENTALRISKES,
+    replace(_MENTALRISKES, name="mentalriskes-2023", subtask="a"),
+    replace(_MENTALRISKES, name="mentalriskes-2024", answers=Predicted(("none", None))),
+    replace(_MENTALRISKES, name="mentalriskes-2025"),
+)
 
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         Protocol("writings", "getwritings", "submit", writings),
         Protocol("discussions", "getdiscussions", "submit", threads),
-        _MENTALRISKES,
-        replace(_MENTALRISKES, name="mentalriskes-trial", fetch="getmessages_trial", submit="submit_trial"),
+        *_EDITIONS,
+        *(
+            replace(edition, name=f"{edition.name}-trial", fetch="getmessages_trial", submit="submit_trial")
+            for edition in _EDITIONS
+        ),
     )
 }
+
+
+def find_protocol(name: str) -> Protocol:
+    if name not in PROTOCOLS:
+        raise InputError(f"--protocol {name}: choose from {', '.join(PROTOCOLS)}")
+    return PROTOCOLS[name]

@@ -65,7 +65,9 @@ class Rehearsal(HTTPServer):
         if method == "GET" and parts[-2:] == [protocol.fetch, self._token]:
             return HTTPStatus.OK, self.contest.fetch()
         runs = [str(run) for run in range(len(self.contest.records))]
-        if method == "POST" and parts[-3:-1] == [protocol.submit, self._token] and parts[-1] in runs:
+        task = "/".join(parts[:-3])
+        submitting = parts[-3:-1] == [protocol.submit, self._token] and task.endswith(protocol.subtask)
+        if method == "POST" and submitting and parts[-1] in runs:
             try:
                 self.contest.submit(int(parts[-1]), body)
             except Refusal as refusal:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
@@ -14,19 +14,17 @@ from earlyrisk.cli.output import print_json, print_metrics, print_table, report_
 
 commands = Typer()
 
-ProtocolName = Literal["writings", "discussions", "mentalriskes", "mentalriskes-trial"]
+_PROTOCOLS = "writings, discussions, or mentalriskes-2023, -2024 or -2025 (add -trial for a trial server)."
 Token = Annotated[
     str, Option(envvar="EARLYRISK_TOKEN", help="The team's token. The variable keeps it out of `ps`.")
 ]
-
-_RANKING = {"rounds": "Rounds", "p_at_10": "P@10", "ndcg_at_10": "NDCG@10", "ndcg_at_100": "NDCG@100"}
 
 
 @commands.command("challenge")
 def challenge_command(
     url: Annotated[str, Argument(help="The server's base, up to but without /getwritings.")],
     token: Token = "",
-    protocol: Annotated[ProtocolName, Option(help="eRisk spoke writings until 2024.")] = "writings",
+    protocol: Annotated[str, Option(help=_PROTOCOLS)] = "writings",
     model: Annotated[list[str] | None, Option(help="Once for all runs, or once for each.")] = None,
     policy: Annotated[list[str] | None, Option(help="Once for all runs, or once for each.")] = None,
     runs: Annotated[
@@ -43,6 +41,15 @@ def challenge_command(
     emissions: Annotated[
         Path | None, Option(help="For MentalRiskES, a CodeCarbon CSV whose last row goes with each answer.")
     ] = None,
+    label: Annotated[
+        str | None, Option(help="For MentalRiskES 2024, an alert's word, such as depression.")
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KEY=VALUE", help="For MentalRiskES, a further key of each answer, such as contexts=none."
+        ),
+    ] = None,
     patience: Annotated[float, Option(min=0, help="Seconds to keep trying a server that fails.")] = 900,
     keep_text: KeepText = False,
     device: Device = None,
@@ -52,17 +59,18 @@ def challenge_command(
     from earlyrisk.challenge.client import take_part
     from earlyrisk.challenge.connection import Connection
     from earlyrisk.challenge.entrants import Team, pair_up
-    from earlyrisk.challenge.protocols import PROTOCOLS
+    from earlyrisk.challenge.protocols import find_protocol
     from earlyrisk.collections.labels.gold import read_gold
     from earlyrisk.records import digest
 
     start_logging()
     labels = read_gold(gold) if gold else {}
-    systems = pair_up(model or [], policy or [], runs, PROTOCOLS[protocol])
+    spoken = find_protocol(protocol).answering(label, also or ())
+    systems = pair_up(model or [], policy or [], runs, spoken)
     token = token.strip()
     name = run or f"challenge-{digest(url.rstrip('/'), token, protocol)[:8]}"
     with (
-        closing(Connection(url, token, PROTOCOLS[protocol], patience)) as connection,
+        closing(Connection(url, token, spoken, patience)) as connection,
         closing(Team(name, systems, db, keep_text=keep_text, device=device)) as team,
     ):
         team.store_labels(labels)
@@ -76,7 +84,7 @@ def rehearse_command(
     gold: Gold = None,
     columns: Columns = None,
     protocol: Annotated[
-        ProtocolName | None, Option(help="Default: discussions for threads, else writings.")
+        str | None, Option(help=f"{_PROTOCOLS} Default: discussions for threads, else writings.")
     ] = None,
     runs: Annotated[int | None, Option(help="Default: 1, or MentalRiskES's 3.")] = None,
     token: Token = "rehearsal",
@@ -88,22 +96,27 @@ def rehearse_command(
 ) -> None:
     """Serve a collection on 127.0.0.1 as a challenge server would, then print the results."""
     from earlyrisk.challenge.contest import Contest
-    from earlyrisk.challenge.protocols import PROTOCOLS
+    from earlyrisk.challenge.protocols import find_protocol
     from earlyrisk.challenge.rehearsal import Faults, Rehearsal
     from earlyrisk.collections import read
 
     collection = read(path, gold, parse_columns(columns))
     report_skipped(collection)
-    spoken = PROTOCOLS[protocol or ("discussions" if collection.threaded else "writings")]
+    spoken = find_protocol(protocol or ("discussions" if collection.threaded else "writings"))
     contest = Contest(collection, spoken, spoken.count_runs(runs))
     server = Rehearsal(contest, token, port, Faults(drops, errors, seed))
-    client = f"earlyrisk challenge {server.url} --protocol {spoken.name} --runs {len(contest.records)}"
+    url = f"{server.url}/task1" if spoken.subtask else server.url
+    client = f"earlyrisk challenge {url} --protocol {spoken.name} --runs {len(contest.records)}"
+    client += " --label depression" * spoken.name.startswith("mentalriskes-2024")
     print(f"Ready for: {client}{' --token rehearsal' * (token == 'rehearsal')}", file=sys.stderr, flush=True)
     server.serve_to_the_end()
     print_results(contest.results(), as_json)
 
 
 def print_results(results: Mapping[str, Any], as_json: bool) -> None:
+    from earlyrisk.metrics.ranking import RANKING_HEADINGS
+
+    ranking = {"rounds": "Rounds", **RANKING_HEADINGS}
     if as_json:
         print_json(results)
         return
@@ -114,5 +127,5 @@ def print_results(results: Mapping[str, Any], as_json: bool) -> None:
     print_table("Runs", ["", *header], rows)
     if results["baselines"]:
         print_metrics({name: run["metrics"] for name, run in runs.items()} | results["baselines"])
-    if ranked := [[name, *map(row.get, _RANKING)] for name, run in runs.items() for row in run["rankings"]]:
-        print_table("Rankings", ["", *_RANKING.values()], ranked)
+    if ranked := [[name, *map(row.get, ranking)] for name, run in runs.items() for row in run["rankings"]]:
+        print_table("Rankings", ["", *ranking.values()], ranked)

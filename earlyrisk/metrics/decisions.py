@@ -44,6 +44,7 @@ def evaluate(alerts: Alerts, gold: Gold) -> dict[str, Any]:
     >>> result["f1"], round(result["erde_50"], 3)
     (0.5, 0.375)
     """
+    alerts, gold = by_subject(alerts, "k"), by_subject(gold, "label")
     cells = tally(gold, alerts)
     labels, rounds = np.array(list(cells), dtype=np.int64).reshape(-1, 2).T
     result: dict[str, Any] = {}
@@ -55,11 +56,13 @@ def evaluate(alerts: Alerts, gold: Gold) -> dict[str, Any]:
 
 def baselines(gold: Gold) -> dict[str, dict[str, Any]]:
     """Score the two systems that read nothing, which belong in every table of results."""
+    gold = by_subject(gold, "label")
     return {"alert everyone": evaluate(dict.fromkeys(gold, 1), gold), "never alert": evaluate({}, gold)}
 
 
 def tally(gold: Gold, *systems: Alerts) -> Counter[tuple[int, ...]]:
     """Count the labelled subjects by label and by each system's alert round."""
+    gold, systems = by_subject(gold, "label"), tuple(by_subject(alerts, "k") for alerts in systems)
     check_gold(gold)
     for alerts in systems:
         for subject, k in alerts.items():
@@ -67,6 +70,33 @@ def tally(gold: Gold, *systems: Alerts) -> Counter[tuple[int, ...]]:
                 raise InputError(f"subject {subject!r}: the alert's round is {k!r}; rounds count from 1")
     rounds = ([alerts.get(subject) or NO_ALERT for subject in gold] for alerts in systems)
     return Counter(zip(gold.values(), *rounds, strict=True))
+
+
+def by_subject(given: Any, column: str) -> Mapping[str, Any]:
+    """Take a mapping, a Series by subject, or a DataFrame with `subject` and the column.
+
+    A missing `k` is no alert, and any other missing value drops its subject. Where a table of rounds has
+    the column `alert`, only the rows that it marks give a `k`.
+    """
+    if isinstance(given, Mapping):
+        return given
+    if not hasattr(given, "isna"):
+        raise InputError(f"give a dict, a Series or a DataFrame by subject, not a {type(given).__name__}")
+    if hasattr(given, "columns"):
+        table = given if "subject" in given.columns else given.reset_index()
+        if not {"subject", column} <= set(table.columns):
+            raise InputError(f"the DataFrame needs the columns subject and {column}")
+        table = table.set_index("subject")
+        marked = column == "k" and "alert" in table.columns
+        given = table[column].where(table["alert"].fillna(False).astype(bool)) if marked else table[column]
+    if column == "k" and given.dtype == bool:
+        raise InputError("alerts are the rounds in which they were raised, not True or False")
+    found: dict[str, Any] = {}
+    for subject, value in given.dropna().items():
+        whole = int(value) if isinstance(value, float) and value.is_integer() else value
+        if found.setdefault(str(subject), whole) != whole:
+            raise InputError(f"subject {subject!r} has more than one {column}")
+    return dict.fromkeys(map(str, given.index)) | found if column == "k" else found
 
 
 def check_gold(gold: Gold) -> None:

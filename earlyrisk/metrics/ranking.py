@@ -5,9 +5,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from earlyrisk.errors import InputError
-from earlyrisk.metrics.decisions import Gold, check_gold
+from earlyrisk.metrics.decisions import Gold, by_subject, check_gold
 
 CHECKPOINTS = (1, 100, 500, 1000)
+RANKING_HEADINGS = {"p_at_10": "P@10", "ndcg_at_10": "NDCG@10", "ndcg_at_100": "NDCG@100"}
 
 
 def evaluate_ranking(scores: Mapping[str, float], gold: Gold) -> dict[str, float]:
@@ -16,6 +17,7 @@ def evaluate_ranking(scores: Mapping[str, float], gold: Gold) -> dict[str, float
     >>> evaluate_ranking({"a": 0.9, "b": 0.4}, {"a": 0, "b": 1})
     {'p_at_10': 0.1, 'ndcg_at_10': 1.0, 'ndcg_at_100': 1.0}
     """
+    scores, gold = by_subject(scores, "score"), by_subject(gold, "label")
     check_gold(gold)
     for subject, score in scores.items():
         if not math.isfinite(score):

@@ -8,25 +8,30 @@ from typing import Any
 
 from earlyrisk.models.bundle import Bundle
 from earlyrisk.monitor.model import History
+from earlyrisk.records import Post
 
 
 class _Shared:
     """Stands in for a model or an encoder. Each method given a key answers a repeated call from memory."""
 
-    def __init__(self, original: Any, **keys: Callable[[Any], Hashable]) -> None:
+    def __init__(self, original: Any, **keys: Callable[..., Hashable]) -> None:
         self._original = original
         self.results: dict[tuple[str, Hashable], Any] = {}
         for name, key in keys.items():
             setattr(self, name, partial(self._call, name, key))
 
-    def _call(self, name: str, key: Callable[[Any], Hashable], argument: Any) -> Any:
-        call = name, key(argument)
+    def _call(self, name: str, key: Callable[..., Hashable], *arguments: Any) -> Any:
+        call = name, key(*arguments)
         if call not in self.results:
-            self.results[call] = getattr(self._original, name)(argument)
+            self.results[call] = getattr(self._original, name)(*arguments)
         return self.results[call]
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._original, name)
+
+
+def _reading_key(texts: Sequence[str], contexts: Sequence[tuple[Post, ...]] = ()) -> Hashable:
+    return tuple(texts), tuple(contexts)
 
 
 def _history_key(histories: Sequence[History]) -> Hashable:
@@ -35,11 +40,11 @@ def _history_key(histories: Sequence[History]) -> Hashable:
 
 
 class Sharing:
-    """Equal bundles share `read` and `fold`. Others share `embed`, if their encoders have one identity."""
+    """Equal bundles share `read` and `fold`. Others share `embed`, if their encoders give the same bits."""
 
     def __init__(self) -> None:
         self._models: dict[str, Any] = {}
-        self._encoders: dict[str, _Shared] = {}
+        self._encoders: dict[Hashable, _Shared] = {}
 
     def share(self, bundle: Bundle) -> Bundle:
         """Return a bundle that gives the same results, and shares its work with the others given here."""
@@ -47,9 +52,10 @@ class Sharing:
             model = bundle.model
             if (encoder := getattr(model, "encoder", None)) and hasattr(encoder, "identity"):
                 model = copy(model)
-                shared = self._encoders.setdefault(encoder.identity, _Shared(encoder, embed=tuple))
+                key = encoder.identity, encoder.spec.exact, encoder.device
+                shared = self._encoders.setdefault(key, _Shared(encoder, embed=tuple))
                 object.__setattr__(model, "encoder", shared)  # models are frozen
-            self._models[bundle.hash] = _Shared(model, read=tuple, fold=_history_key)
+            self._models[bundle.hash] = _Shared(model, read=_reading_key, fold=_history_key)
         return replace(bundle, model=self._models[bundle.hash])
 
     def clear(self) -> None:

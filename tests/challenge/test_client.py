@@ -12,6 +12,8 @@ from earlyrisk.challenge.connection import Connection
 from earlyrisk.challenge.protocols import Answer, Scored
 from earlyrisk.collections import read
 from earlyrisk.engine.monitor import Monitor
+from earlyrisk.ledger.database import open_ledger
+from earlyrisk.ledger.runs import find_run
 from tests.collections.layouts import json_lines, write
 
 POLICIES = ["threshold:0.5", "delay:k=3", "consecutive:n=2"]
@@ -125,8 +127,10 @@ def test_a_failed_get_is_never_the_end(cli, serve, light_bundle, reply):
     result = cli("challenge", server.url, "--model", light_bundle, "--patience", 0)
     assert result.code == 1
     assert "the same command carries on" in result.err
+    assert find_run(open_ledger("earlyrisk.db"), None).unfinished
     server.respond = respond
-    assert cli("challenge", server.url, "--model", light_bundle, "--json").json["rounds"] == 5
+    resumed = cli("challenge", server.url, "--model", light_bundle, "--json").json
+    assert (resumed["rounds"], resumed["runs"][0]["unfinished"]) == (5, False)
 
 
 def test_the_token_is_in_no_message_and_no_file(cli, serve, light_bundle, tmp_path):
@@ -148,8 +152,80 @@ def test_mentalriskes_gets_the_last_complete_measurement(cli, serve, light_bundl
     submit = server.contest.submit
     server.contest.submit = lambda run, body: (bodies.append(json.loads(body)), submit(run, body))
     cli("challenge", server.url, "--protocol", "mentalriskes", "--model", light_bundle, "--emissions", log)
-    sent = {key: value for key, value in bodies[-1][0]["emissions"].items() if value is not None}
+    sent = {key: value for key, value in json.loads(bodies[-1][0])["emissions"].items() if value is not None}
     assert sent == {"emissions": 1e-05, "cpu_count": 2, "cpu_model": "x"}
+
+
+@pytest.mark.parametrize(
+    ("edition", "options", "task", "answer"),
+    [
+        ("2023", [], "task1a", {"predictions": {"007": 1, "7": 0, "ann": 1}}),
+        (
+            "2024",
+            ["--label", "anxiety"],
+            "task1",
+            {"predictions": {"007": "anxiety", "7": "none", "ann": "anxiety"}},
+        ),
+        (
+            "2025",
+            ["--also", "types=betting"],
+            "task1",
+            {
+                "predictions": {"007": 1, "7": 0, "ann": 1},
+                "types": dict.fromkeys(["007", "7", "ann"], "betting"),
+            },
+        ),
+    ],
+)
+def test_each_edition_of_mentalriskes_gets_its_answer_and_one_get_a_round(
+    cli, serve, light_bundle, edition, options, task, answer
+):
+    server, requests = serve(f"mentalriskes-{edition}", 3), []
+    respond = server.respond
+
+    def noting(*request):
+        requests.append(request)
+        status, body = respond(*request)
+        return status, b"{}" if body == b"[]" else body
+
+    server.respond = noting
+    options = [*options, "--protocol", f"mentalriskes-{edition}", "--model", light_bundle]
+    assert cli("challenge", f"{server.url}/task1", *options).code == 0
+    assert [method for method, _, _ in requests] == ["GET", "POST", "POST", "POST"] * 5 + ["GET"]
+    _, path, body = requests[-2]
+    (sent,) = map(json.loads, json.loads(body))
+    assert sent.pop("emissions")
+    assert (path.split("/")[1:3], sent) == ([task, "submit"], answer)
+
+
+def test_a_thread_reaches_the_client_with_its_context(cli, serve, tmp_path):
+    def writing(author, body, minute, **more):
+        return {"user_id": author, "body": body, "created_utc": f"2024-01-01 10:0{minute}:00", **more}
+
+    threads = [
+        {
+            "submission": writing("x", "why?", 0, title="Help"),
+            "comments": [writing("s", "a", 1), writing("y", "b", 2)],
+        },
+        {"submission": writing("s", "mine", 3, title="Hello"), "comments": [writing("y", "c", 4)]},
+        {"submission": writing("x", "alone", 5), "comments": []},
+        {"submission": writing("s", "unanswered", 6), "comments": []},
+    ]
+    path = write(tmp_path / "release/s.json", json.dumps(threads)).parent
+    server = serve("discussions", 1, path)
+    model = "def risk(texts, contexts):\n    return [len(each) / 10 for each in contexts]\n"
+    options = [
+        "--protocol",
+        "discussions",
+        "--model",
+        f"{write(tmp_path / 'm.py', model)}:risk",
+        "--save",
+        "saved",
+    ]
+    assert cli("challenge", server.url, *options).code == 0
+    assert server.stored[0][2] == {"s": Answer(0, 0.2)}
+    assert [len(round.context) for round in read(path).rounds()] == [2, 1, 1, 0]
+    assert list(read("saved").rounds()) == list(read(path).rounds())
 
 
 def test_too_few_runs_are_explained(cli, serve, light_bundle):
@@ -176,6 +252,11 @@ def test_a_ledger_that_does_not_match_the_server_is_refused(cli, serve, light_bu
         (("--runs", 6), "1 to 5 runs"),
         (("--runs", 2, "--protocol", "mentalriskes"), "exactly 3 runs"),
         (("--runs", 4, *SYSTEMS), "once for every run"),
+        (("--protocol", "mentalriskes-2026"), "choose from writings"),
+        (("--protocol", "mentalriskes-2024"), "--label depression"),
+        (("--protocol", "mentalriskes-2023"), "must end in the task"),
+        (("--protocol", "mentalriskes", "--also", "types"), "a further key and its value"),
+        (("--label", "depression"), "are for MentalRiskES"),
         (("--token", " "), "EARLYRISK_TOKEN"),
     ],
 )

@@ -3,6 +3,7 @@ import math
 import statistics
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -80,3 +81,36 @@ def test_a_label_other_than_0_or_1_is_refused(label):
 @pytest.mark.parametrize("module", [decisions, ranking])
 def test_docstring_examples(module):
     assert tuple(doctest.testmod(module)) == (0, 2 if module is decisions else 1)
+
+
+@pytest.mark.parametrize(
+    "alerts",
+    [
+        pd.Series({1: 2, 2: None, 3: 7, 9: None}),
+        pd.Series({"1": 2, "2": pd.NA, "3": 7, "9": pd.NA}, dtype="Int64"),
+        pd.DataFrame({"subject": ["1", "3", "9"], "k": [2, 7, None]}),
+        pd.DataFrame(
+            {"subject": [1, 1, 1, 3, 9], "k": [1, 2, 3, 7, 1], "alert": [False, True, False, True, False]}
+        ),
+    ],
+)
+@pytest.mark.parametrize(
+    "gold",
+    [pd.Series({1: 1, 2: 1, 3: 0, 9: None}), pd.DataFrame({"subject": [1, 1, 2, 3], "label": [1, 1, 1, 0]})],
+)
+def test_series_and_frames_score_as_dicts_do(alerts, gold):
+    assert evaluate(alerts, gold) == evaluate({"1": 2, "3": 7, "9": None}, {"1": 1, "2": 1, "3": 0})
+
+
+@pytest.mark.parametrize(
+    ("alerts", "message"),
+    [
+        (pd.DataFrame({"subject": ["a", "a"], "k": [1, 2]}), "more than one k"),
+        (pd.DataFrame({"who": ["a"], "k": [1]}), "columns subject and k"),
+        (pd.Series({"a": True}), "not True or False"),
+        ([1], "not a list"),
+    ],
+)
+def test_an_ambiguous_table_of_alerts_is_refused(alerts, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(alerts, {"a": 1})

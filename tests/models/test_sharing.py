@@ -1,6 +1,7 @@
 from dataclasses import dataclass, field
 
 from earlyrisk.models.bundle import Bundle
+from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.sharing import Sharing
 from earlyrisk.monitor.model import History
 
@@ -9,6 +10,8 @@ from earlyrisk.monitor.model import History
 class Counting:
     identity: str
     calls: list = field(default_factory=list)
+    spec: EncoderSpec = field(default=EncoderSpec("tiny"))
+    device = "cpu"
 
     def embed(self, texts):
         self.calls.append(list(texts))
@@ -37,6 +40,14 @@ def test_a_fold_is_shared_only_from_the_same_memory():
     folds = [shared.fold([History(memory, [shared.read(["x", "yy"]), []])]) for memory in (b"", b"", b"old")]
     assert folds == [[(b".", [3, 0])], [(b".", [3, 0])], [(b"old.", [3, 0])]]
     assert model.calls == [["x", "yy"], "fold", "fold"]
+
+
+def test_an_exact_encoder_is_not_shared_with_a_rounded_one():
+    encoders = [Counting("a", spec=EncoderSpec("tiny", exact=exact)) for exact in (False, True)]
+    sharing = Sharing()
+    for place, encoder in enumerate(encoders):
+        sharing.share(Bundle("m", str(place), "threshold", Scaled(encoder, 1))).model.read(["x"])
+    assert [encoder.calls for encoder in encoders] == [[["x"]], [["x"]]]
 
 
 def test_each_model_and_each_encoder_works_once_a_batch():
