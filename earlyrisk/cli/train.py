@@ -8,12 +8,12 @@ from typer import Argument, Exit, Option, Typer
 
 from earlyrisk.cli.inputs import Columns, parse_columns
 from earlyrisk.cli.options import DEFAULT_DB, Db, Device, Json, OptionalRun
-from earlyrisk.cli.output import print_facts, print_json, print_metrics, print_table
+from earlyrisk.cli.output import print_facts, print_json, print_metrics, print_table, start_logging
 from earlyrisk.errors import InputError
 
 commands = Typer()
 
-_COLUMNS = {"before": "run's policy", "tuned": "tuned", "held_out": "tuned, held out"}
+_COLUMNS = {"before": "policy in use", "tuned": "tuned", "held_out": "tuned, held out"}
 
 
 def _list_recipes(wanted: bool) -> None:
@@ -21,7 +21,7 @@ def _list_recipes(wanted: bool) -> None:
         return
     from earlyrisk.training.recipe import load_recipe, shipped_recipes
 
-    rows = [(name, load_recipe(path).about) for name, path in shipped_recipes().items()]
+    rows = [(name, load_recipe(path).about.partition("\n")[0]) for name, path in shipped_recipes().items()]
     print_table("Recipes", ("name", "trains"), rows)
     raise Exit
 
@@ -52,6 +52,7 @@ def train_command(
     from earlyrisk.training.job import train
     from earlyrisk.training.recipe import load_recipe
 
+    start_logging()
     loaded = load_recipe(recipe, changes or (), encoder)
     loaded = loaded.changed({f"data.columns.{role}": name for role, name in parse_columns(columns).items()})
     summary = train(loaded, [*data, *(more_data or ())], out, device, gold or ())
@@ -73,6 +74,9 @@ def tune_command(
     confidence: Annotated[
         float | None, Option(help="How surely that rate holds, such as 0.95. Default: on average.")
     ] = None,
+    alerts_per_day: Annotated[
+        float | None, Option(help="Instead, keep to a workload, such as 20. It needs no labels.")
+    ] = None,
     policy: Annotated[
         list[str] | None,
         Option(help="The policy whose threshold is set; repeat to try several. Default: the run's."),
@@ -83,56 +87,91 @@ def tune_command(
     all_controls: Annotated[
         bool, Option("--all-controls", help="Count unlabelled subjects as controls.")
     ] = False,
+    verdicts: Annotated[
+        bool,
+        Option("--verdicts", help="Use reviewers' verdicts as labels. They show false alarms, not misses."),
+    ] = False,
+    out_of_fold: Annotated[
+        bool,
+        Option("--out-of-fold", help="Use the training people's scores in --model, in place of a run's."),
+    ] = False,
     model: Annotated[
         str | None, Option(help="The run's bundle, if it is your own: those it was fitted on are left out.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Fit a policy to a run's stored scores, for a measure or a false-alarm rate."""
+    """Fit a policy to stored scores, for a measure, a false-alarm rate or a workload."""
     from earlyrisk.collections.labels.gold import read_gold
     from earlyrisk.ledger.database import open_ledger
-    from earlyrisk.ledger.queries import score_histories
     from earlyrisk.ledger.runs import find_run
-    from earlyrisk.monitor.policies import built_in_policy, parse_policy
+    from earlyrisk.tuning.stored import tune_out_of_fold, tune_run, tune_workload
     from earlyrisk.tuning.thresholds import Budget
-    from earlyrisk.tuning.training_subjects import read_fitted
-    from earlyrisk.tuning.validation import measures, tune
 
-    if measure and false_alarm_rate is not None:
-        raise InputError("choose either --measure or --false-alarm-rate")
+    if sum(given is not None for given in (measure, false_alarm_rate, alerts_per_day)) > 1:
+        raise InputError("choose either --measure, --false-alarm-rate or --alerts-per-day")
     if confidence is not None and false_alarm_rate is None:
         raise InputError("--confidence needs --false-alarm-rate")
+    labelling = gold or verdicts or all_controls
+    if alerts_per_day is not None and (labelling or out_of_fold):
+        raise InputError("--alerts-per-day counts a run's alerts, and takes no labels or --out-of-fold")
+    if out_of_fold and (labelling or run):
+        raise InputError("--out-of-fold takes its scores and labels from --model, not from a run")
     goal = (measure or "f_latency") if false_alarm_rate is None else Budget(false_alarm_rate, confidence)
-    ledger = open_ledger(db, create=False)
-    found = find_run(ledger, run)
-    shapes = [parse_policy(text) for text in policy] if policy else [built_in_policy(found.policy)]
-    given, fitted = read_gold(gold) if gold else {}, read_fitted(found.model_hash, model)
+    policies = policy or []
+    if out_of_fold:
+        result = {"run": None, "unfinished": False} | tune_out_of_fold(model or "default", policies, goal)
+    else:
+        ledger = open_ledger(db, create=False)
+        found = find_run(ledger, run)
+        result = {"run": found.name, "unfinished": found.unfinished}
+        if alerts_per_day is None:
+            labels = read_gold(gold) if gold else {}
+            result |= tune_run(
+                ledger,
+                found,
+                policies,
+                goal,
+                gold=labels,
+                verdicts=verdicts,
+                all_controls=all_controls,
+                model=model,
+            )
+        else:
+            result |= tune_workload(ledger, found, policies, alerts_per_day)
+    if as_json:
+        print_json(result)
+        return
+    (print_tuning if alerts_per_day is None else print_workload)(result)
+    if result["unfinished"]:
+        print(f"Run {result['run']} is unfinished, so these figures cover only a part of its posts.")
+    print(f"\nUse it with: --policy {result['policy']}")
 
-    scores, labels, seen = {}, {}, 0
-    for subject, stored, first_round, history, *_ in score_histories(ledger, found):
-        label = given.get(subject, stored)
-        if fitted and first_round in fitted:
-            seen += 1
-        elif label is not None or all_controls:
-            scores[subject], labels[subject] = history, label or 0
-    if seen and not labels:
-        raise InputError(f"the bundle was fitted on all {seen} labelled subjects of this run: run others")
-    if not labels:
-        raise InputError(f"run {found.name!r} has no labelled subjects: add --gold FILE or --all-controls")
-    result = {"run": found.name, "goal": goal, **tune(scores, labels, shapes, goal)}
-    result["fitted_on"] = None if fitted is None else seen
-    result["before"] = measures(built_in_policy(found.policy), scores, labels)
-    (print_json if as_json else print_tuning)(result)
+
+def print_workload(result: Mapping[str, Any]) -> None:
+    rows = [[title, *result[key].values()] for key, title in _COLUMNS.items() if key in result]
+    title = "{subjects:,} subjects over {days:,.1f} days".format_map(result)
+    print_table(title, ["", "Alerts", "A day", "Busiest day"], rows)
+    print("Follow-ups come on top of these. A workload says nothing of who is missed.")
 
 
 def print_tuning(result: Mapping[str, Any]) -> None:
     from earlyrisk.tuning.thresholds import Budget
 
+    if len(result["candidates"]) > 1:
+        goal = result["goal"]
+        rows = [
+            [each["policy"], each["tuned"][goal], each["held_out"] and each["held_out"][goal]]
+            for each in result["candidates"]
+        ]
+        print_table(f"Candidates by {goal}", ["Policy", "tuned", "tuned, held out"], rows)
     columns = {title: result[key] for key, title in _COLUMNS.items() if result[key]}
     if result["controls"] < result["subjects"]:
         print_metrics(columns)
     rates = ", ".join(f"{found['false_alarm_rate']:.1%} ({title})" for title, found in columns.items())
     print(f"Of {result['controls']:,} controls, ever alerted: {rates}.")
+    if result["verdicts"]:
+        print("Verdicts show false alarms, not misses: nobody reviewed the people who have no alert.")
+        print("So recall is only the share of confirmed alerts that stay, and the threshold can only rise.")
     if not result["held_out"]:
         print("There are too few subjects to check the policy on held-out ones.")
     if result["fitted_on"] is None:
@@ -147,4 +186,3 @@ def print_tuning(result: Mapping[str, Any]) -> None:
         lengths = "{fewest:,} to {most:,} rounds, median {median:,}".format_map(result["control_rounds"])
         print(f"At most {budget.rate * 100:g}% of new controls are ever alerted, {surely},")
         print(f"if they are like these and their histories are no longer ({lengths}).")
-    print(f"\nUse it with: --policy {result['policy']}")

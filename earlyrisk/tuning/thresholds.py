@@ -14,12 +14,12 @@ from scipy.stats import binom
 
 from earlyrisk.errors import InputError
 from earlyrisk.metrics.decisions import NO_ALERT, measure
-from earlyrisk.monitor.policies import Policy
+from earlyrisk.monitor.policies import Consecutive, Policy
 
 Measure = Literal["f_latency", "f1", "erde_5", "erde_30", "erde_50"]
+Judged = Sequence[np.ndarray] | None  # whether each round had anything to judge; None means all did
 
 MOST_THRESHOLDS = 1000
-
 MARGIN = 1e-3  # the most that a threshold stands above the control that sets it
 
 
@@ -27,17 +27,21 @@ def with_threshold(policy: Policy, threshold: float) -> Policy:
     return replace(policy, threshold=float(threshold))
 
 
-def reaches(policy: Policy, histories: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Return each history's reach, whatever the policy's own threshold. Its other settings hold."""
+def reaches(policy: Policy, histories: Sequence[np.ndarray], judged: Judged = None) -> list[np.ndarray]:
+    """Return each history's reach: the highest threshold at which it would have alerted, by each round."""
     rounds = range(1, max(map(len, histories), default=0) + 1)
     # Every policy's bar is a straight line in its threshold, so two points give it. No bar becomes NaN.
     low, high = (np.array(list(map(with_threshold(policy, end).bar, rounds)), float) for end in (0, 1))
     found = []
-    for scores in histories:
+    for place, scores in enumerate(histories):
         above, slope = scores - low[: len(scores)], (high - low)[: len(scores)]
         levels = np.divide(above, slope, out=np.where(above >= 0, np.inf, -np.inf), where=slope > 0)
-        padded = np.concatenate([np.full(policy.patience, -np.inf), levels])
-        found.append(np.maximum.accumulate(sliding_window_view(padded, policy.patience).min(axis=1))[1:])
+        skipping = isinstance(policy, Consecutive)
+        counted = np.flatnonzero(judged[place]) if judged and skipping else np.arange(len(scores))
+        padded = np.concatenate([np.full(policy.patience, -np.inf), levels[counted]])
+        reach = np.full(len(scores), -np.inf)
+        reach[counted] = sliding_window_view(padded, policy.patience).min(axis=1)[1:]
+        found.append(np.maximum.accumulate(reach))
     return found
 
 
@@ -55,22 +59,27 @@ def between(low: float, high: float) -> float:
 
 
 def best_policy(
-    shapes: Sequence[Policy], histories: Sequence[np.ndarray], labels: np.ndarray, goal: Measure
+    shapes: Sequence[Policy],
+    histories: Sequence[np.ndarray],
+    labels: np.ndarray,
+    goal: Measure,
+    judged: Judged = None,
+    lowest: float = 0.0,
 ) -> Policy:
     """Return the best of the policies, each at its best threshold; the first, of equals."""
     if len(set(labels)) < 2:
         raise InputError(f"{goal} needs subjects of both labels; --false-alarm-rate needs only controls")
-    return max((_best(shape, histories, labels, goal) for shape in shapes), key=lambda found: found[0])[1]
+    tried = (_best(shape, reaches(shape, histories, judged), labels, goal, lowest) for shape in shapes)
+    return max(tried, key=lambda found: found[0])[1]
 
 
 def _best(
-    shape: Policy, histories: Sequence[np.ndarray], labels: np.ndarray, goal: Measure
+    shape: Policy, reach: Sequence[np.ndarray], labels: np.ndarray, goal: Measure, lowest: float
 ) -> tuple[float, Policy]:
-    reach = reaches(shape, histories)
     # Passing a control's level only ever helps, so a best threshold lies just under a positive's.
-    levels = np.unique(np.concatenate([[0, 1], *reach]).clip(0, 1))
+    levels = np.unique(np.concatenate([[0, 1], *reach]).clip(lowest, 1))
     tops = np.unique(np.concatenate([[1], *(own for own, label in zip(reach, labels, strict=True) if label)]))
-    gaps = list(pairwise(levels.tolist()))
+    gaps = list(pairwise(levels.tolist())) or [(1.0, 1.0)]
     places = np.unique(np.searchsorted(levels, tops.clip(0, 1)).clip(min=1) - 1)
     places = places[np.unique(np.linspace(0, len(places) - 1, MOST_THRESHOLDS).round().astype(int))]
     thresholds = np.array([between(*gaps[place]) for place in places])
@@ -109,19 +118,28 @@ class Budget(Struct, frozen=True):
             return math.floor(Fraction(str(self.rate)) * (controls + 1)) - 1
         return int((binom.cdf(np.arange(controls), controls, self.rate) <= 1 - self.confidence).sum()) - 1
 
-    def policy(self, shape: Policy, controls: Sequence[np.ndarray]) -> Policy:
+    def policy(
+        self, shape: Policy, controls: Sequence[np.ndarray], judged: Judged = None, lowest: float = 0.0
+    ) -> Policy:
         allowed = self.allowed(len(controls))
         if allowed < 0:
             raise InputError(
                 f"too few controls: this false-alarm rate needs {self.fewest_controls} that the model "
                 f"was not fitted on, and there are {len(controls)}"
             )
-        highest = np.sort([reach.max(initial=-np.inf) for reach in reaches(shape, controls)])
-        level = max(0.0, float(highest[-1 - allowed]))
-        if level >= 1:
-            raise InputError(
-                f"no threshold keeps this rate: {(highest >= 1).sum()} of {len(controls)} controls alert "
-                f"even at 1 under {shape}. Choose another --policy or a higher rate"
-            )
-        above = float(highest[highest > level].min(initial=1))
-        return with_threshold(shape, between(level, min(above, level + MARGIN)))
+        return above_all_but(allowed, shape, reaches(shape, controls, judged), "controls", lowest)
+
+
+def above_all_but(
+    allowed: int, shape: Policy, reach: Sequence[np.ndarray], who: str, lowest: float = 0.0
+) -> Policy:
+    """Return the policy with a threshold just high enough that at most `allowed` histories alert."""
+    highest = np.sort([own.max(initial=-np.inf) for own in reach])
+    level = max(lowest, float(highest[-1 - allowed]))
+    if level >= 1:
+        raise InputError(
+            f"no threshold keeps this rate: {(highest >= 1).sum()} of {len(reach)} {who} alert "
+            f"even at 1 under {shape}. Choose another --policy or a higher rate"
+        )
+    above = float(highest[highest > level].min(initial=1))
+    return with_threshold(shape, between(level, min(above, level + MARGIN)))

@@ -1,9 +1,8 @@
-"""Tunes a policy on labelled histories of scores, and checks it on subjects that it has not seen."""
+"""Tunes a policy on histories of scores, and checks it on subjects that it has not seen."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
+from collections.abc import Sequence
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,17 @@ from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.monitor.policies import Policy
 from earlyrisk.tuning.thresholds import Budget, Measure, best_policy
 
-Tuner = Callable[[Sequence[np.ndarray], np.ndarray], Policy]  # from histories of scores, and their labels
-
 FOLDS = 5
+
+
+class Labelled(NamedTuple):
+    label: int
+    scores: np.ndarray
+    judged: np.ndarray  # whether each round had anything to judge
+    alert: int | None  # its round, under the policy in use
+
+    def first_alert(self, policy: Policy) -> int | None:
+        return policy.first_alert(self.scores.tolist(), self.judged.tolist())
 
 
 def deal(labels: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -23,56 +30,53 @@ def deal(labels: np.ndarray, folds: int, seed: int) -> np.ndarray:
     return np.argsort(order) % folds
 
 
-def held_out_alerts(
-    tuner: Tuner, histories: Sequence[np.ndarray], labels: np.ndarray
-) -> list[int | None] | None:
-    """Return each subject's alert round under a policy tuned on the other folds; None if they are too few."""
-    folds = deal(labels, FOLDS, 0)
-    policies = []
-    for fold in range(FOLDS):
-        rest = np.flatnonzero(folds != fold).tolist()
-        try:
-            policies.append(tuner([histories[place] for place in rest], labels[rest]))
-        except InputError:
-            return None
-    return [
-        policies[fold].first_alert(scores.tolist()) for fold, scores in zip(folds, histories, strict=True)
-    ]
-
-
 def tune(
-    scores: Mapping[str, np.ndarray],
-    gold: Mapping[str, int],
-    shapes: Sequence[Policy],
-    goal: Measure | Budget,
+    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget, lowest: float = 0.0
 ) -> dict[str, Any]:
-    """Return the policy, its measures on these subjects (`tuned`), and cross-validated (`held_out`)."""
+    """Return the best policy, and each candidate at its best threshold, which is `lowest` or higher."""
     if isinstance(goal, Budget) and len(shapes) > 1:
         raise InputError("a false-alarm rate takes one --policy: choosing among several would void its bound")
-
-    def tuner(histories: Sequence[np.ndarray], labels: np.ndarray) -> Policy:
-        if isinstance(goal, Budget):
-            return goal.policy(shapes[0], list(compress(histories, labels == 0)))
-        return best_policy(shapes, histories, labels, goal)
-
-    histories, labels = [scores[subject] for subject in gold], np.array(list(gold.values()))
-    policy = tuner(histories, labels)
-    held_out = held_out_alerts(tuner, histories, labels)
-    lengths = [len(scores[subject]) for subject, label in gold.items() if not label]
-    return {
-        "policy": str(policy),
-        "subjects": len(gold),
+    best = _trial(subjects, shapes, goal, lowest)
+    candidates = [_trial(subjects, [shape], goal, lowest) for shape in shapes] if shapes[1:] else [best]
+    lengths = [len(subject.scores) for subject in subjects if not subject.label]
+    return best | {
+        "before": _measures(subjects, [subject.alert for subject in subjects]),
+        "candidates": candidates,
+        "subjects": len(subjects),
         "controls": len(lengths),
         "control_rounds": {"fewest": min(lengths), "median": median_low(lengths), "most": max(lengths)},
-        "tuned": measures(policy, scores, gold),
-        "held_out": held_out and _measures(dict(zip(gold, held_out, strict=True)), gold),
     }
 
 
-def measures(policy: Policy, scores: Mapping[str, np.ndarray], gold: Mapping[str, int]) -> dict[str, Any]:
-    return _measures({subject: policy.first_alert(scores[subject].tolist()) for subject in gold}, gold)
+def _trial(
+    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget, lowest: float
+) -> dict[str, Any]:
+    """Return the policy, its measures on these subjects (`tuned`), and cross-validated (`held_out`)."""
+
+    def fit(group: Sequence[Labelled]) -> Policy:
+        group = [subject for subject in group if not (isinstance(goal, Budget) and subject.label)]
+        scores, judged = [subject.scores for subject in group], [subject.judged for subject in group]
+        if isinstance(goal, Budget):
+            return goal.policy(shapes[0], scores, judged, lowest)
+        return best_policy(shapes, scores, _labels(group), goal, judged, lowest)
+
+    policy = fit(subjects)
+    tuned = _measures(subjects, [subject.first_alert(policy) for subject in subjects])
+    dealt = list(zip(deal(_labels(subjects), FOLDS, 0), subjects, strict=True))
+    try:
+        policies = [fit([subject for own, subject in dealt if own != fold]) for fold in range(FOLDS)]
+    except InputError:  # too few subjects are left
+        held_out = None
+    else:
+        held_out = _measures(subjects, [subject.first_alert(policies[fold]) for fold, subject in dealt])
+    return {"policy": str(policy), "tuned": tuned, "held_out": held_out}
 
 
-def _measures(alerts: Mapping[str, int | None], gold: Mapping[str, int]) -> dict[str, Any]:
-    found = evaluate(alerts, gold)
+def _labels(subjects: Sequence[Labelled]) -> np.ndarray:
+    return np.array([subject.label for subject in subjects])
+
+
+def _measures(subjects: Sequence[Labelled], alerts: Sequence[int | None]) -> dict[str, Any]:
+    gold = {str(place): subject.label for place, subject in enumerate(subjects)}
+    found = evaluate(dict(zip(gold, alerts, strict=True)), gold)
     return found | {"false_alarm_rate": found["fp"] / (found["fp"] + found["tn"])}

@@ -1,8 +1,11 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
+from earlyrisk import Post
 from earlyrisk.models.bundle import seal_bundle
-from earlyrisk.tuning.training_subjects import fingerprint, write_fitted
-from tests.fixtures.scripted import play
+from earlyrisk.tuning.training_subjects import fingerprint, write_fitted, write_out_of_fold
+from tests.fixtures.scripted import play, scripted
 
 CONTROLS = {f"control{number}": [0.01, number / 100, 0.02] for number in range(1, 41)}
 POSITIVES = {f"positive{number}": [0.1, 0.49] for number in range(10)}
@@ -53,6 +56,49 @@ def test_subjects_that_the_bundle_was_fitted_on_are_left_out(tune, tmp_path):
     assert "not the bundle that scored this run" in tune("--model", "light").err
 
 
+def test_every_candidate_is_shown(tune):
+    options = ("--measure", "f1", "--policy", "consecutive:n=3", "--policy", "threshold")
+    found = tune(*options, "--json").json
+    assert [each["tuned"]["f1"] for each in found["candidates"]] == [0, 1]
+    assert found["policy"] == found["candidates"][1]["policy"]
+    assert found["candidates"][0]["policy"] in tune(*options).out
+
+
+def test_a_bundles_out_of_fold_scores_need_no_run(cli, tmp_path):
+    seal_bundle(tmp_path, "hashed", "mine", "threshold:0.5", {})
+    assert "holds no out-of-fold scores" in cli("tune", "--out-of-fold", "--model", tmp_path).err
+    write_out_of_fold(tmp_path, GOLD.values(), [*CONTROLS.values(), *POSITIVES.values()])
+    found = cli("tune", "--out-of-fold", "--model", tmp_path, "--json").json
+    assert [found["subjects"], found["before"]["f1"], found["held_out"]["f1"]] == [50, 0, 1]
+
+
+@pytest.mark.parametrize(("false", "low", "high"), [(0.6, 0.6, 0.8), (0.95, 0.5, 0.8)])
+def test_verdicts_can_raise_the_threshold_and_never_lower_it(cli, false, low, high):
+    play("earlyrisk.db", "live", {"a": [0.8], "b": [0.9], "false": [false], "unsure": [0.7], "quiet": [0.45]})
+    for subject, verdict in {
+        "a": "confirmed",
+        "b": "confirmed",
+        "false": "false-alarm",
+        "unsure": "unsure",
+    }.items():
+        assert cli("review", subject, "--run", "live", "--verdict", verdict).code == 0
+    found = cli("tune", "--verdicts", "--json").json
+    assert (found["subjects"], low < float(found["policy"].partition(":")[2]) < high) == (3, True)
+    assert "false alarms, not misses" in cli("tune", "--verdicts").out
+
+
+def test_a_workload_needs_no_labels_and_ignores_a_stray_date(cli):
+    start = datetime(2025, 1, 1, tzinfo=UTC)
+    posts = [Post(f"s{n}", str(n / 100), time=start + timedelta(days=n % 9)) for n in range(100)]
+    with scripted(db="earlyrisk.db", run="live") as monitor:
+        monitor.feed([*posts, Post("stray", "0", time=datetime(1990, 1, 1, tzinfo=UTC))])
+    found = cli("tune", "--alerts-per-day", 2, "--json").json
+    assert (found["days"], found["before"]["alerts"], found["policy"]) == (10, 50, "threshold:0.7905")
+    assert found["tuned"] == {"alerts": 20, "alerts_per_day": 2, "busiest_day": 3}
+    assert "--policy threshold:0.7905" in cli("tune", "--alerts-per-day", 2).out
+    assert "sets no threshold" in cli("tune", "--alerts-per-day", 20).err
+
+
 @pytest.mark.parametrize(
     ("run", "options", "message"),
     [
@@ -62,6 +108,13 @@ def test_subjects_that_the_bundle_was_fitted_on_are_left_out(tune, tmp_path):
         ("labelled", ["--false-alarm-rate", 0.1, "--measure", "f1"], "either"),
         ("labelled", ["--false-alarm-rate", 0.1, "--policy", "delay", "--policy", "falling"], "one --policy"),
         ("labelled", ["--confidence", 0.9], "needs --false-alarm-rate"),
+        ("labelled", ["--policy", "mine.py:rule"], "with decide"),
+        ("labelled", ["--verdicts"], "both a confirmed alert and a false alarm"),
+        ("labelled", ["--verdicts", "--policy", "delay"], "nobody reviewed"),
+        ("labelled", ["--verdicts", "--false-alarm-rate", 0.1], "add --all-controls"),
+        ("labelled", ["--alerts-per-day", 5], "a day or more"),
+        ("labelled", ["--alerts-per-day", "nan"], "above 0"),
+        ("labelled", ["--out-of-fold"], "not from a run"),
         ("bare", [], "add --gold FILE"),
         ("bare", ["--all-controls"], "both labels"),
     ],

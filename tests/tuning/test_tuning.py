@@ -15,11 +15,12 @@ quick = settings(max_examples=60, derandomize=True, deadline=None)
 
 
 @quick
-@given(shapes, history)
-def test_a_reach_gives_the_round_in_which_the_policy_itself_alerts(shape, scores):
+@given(shapes, history, st.lists(st.booleans(), min_size=8, max_size=8))
+def test_a_reach_gives_the_round_in_which_the_policy_itself_alerts(shape, scores, flags):
+    judged = np.array(flags[: len(scores)])
     thresholds = np.arange(0.0123, 1, 0.05)
-    expected = [with_threshold(shape, threshold).first_alert(scores) or 0 for threshold in thresholds]
-    assert alert_rounds(reaches(shape, [scores])[0], thresholds).tolist() == expected
+    expected = [with_threshold(shape, threshold).first_alert(scores, judged) or 0 for threshold in thresholds]
+    assert alert_rounds(reaches(shape, [scores], [judged])[0], thresholds).tolist() == expected
 
 
 @quick
