@@ -71,7 +71,7 @@ def results(plan: Plan, figures: dict, name: str) -> list[list]:
 def reproduction(plan: Plan, figures: dict) -> str:
     lines = []
     for name, row in plan.rows.items():
-        if fnmatch(name, "try-*"):
+        if fnmatch(name, "try-*") or name.endswith("-sweep"):
             continue
         changes = ", ".join(filter(None, [row.shorter, *row.set])) or None
         for signal, *measured in results(plan, figures, name):
@@ -91,19 +91,6 @@ def reproduction(plan: Plan, figures: dict) -> str:
     return table(header, lines)
 
 
-def attempts(plan: Plan, figures: dict) -> str:
-    cells: dict[str, dict[str, str]] = {}
-    for name in filter(lambda name: fnmatch(name, "try-*") and name in figures, plan.rows):
-        _, data, attempt = name.split("-", 2)
-        ((signal, report),) = figures[name]["validation"][0].items()
-        shown = ("f1", "macro_f1") if signal == "severity" else ("f1",)
-        cells.setdefault(attempt, {})[data] = " / ".join(cell(report["measures"][key]) for key in shown)
-    columns = list(dict.fromkeys(data for found in cells.values() for data in found))
-    return table(
-        ["Attempt", *columns], [[attempt, *map(found.get, columns)] for attempt, found in cells.items()]
-    )
-
-
 def multitask(plan: Plan, figures: dict) -> str:
     lines = []
     for signal, other in (("depression", "stress"), ("stress", "depression")):
@@ -117,27 +104,6 @@ def multitask(plan: Plan, figures: dict) -> str:
     return table(["Task", "System", "F1 gain over the task alone (95% interval)", "p"], lines)
 
 
-def sweep(plan: Plan, figures: dict) -> str:
-    grids = [figures[f"{name}-sweep"]["grid"] for name in JOINT]
-    lines = [
-        [
-            str(points[0]["settings"]["beta"]),
-            *(" / ".join(map(cell, point["scores"].values())) for point in points),
-        ]
-        for points in zip(*grids, strict=True)
-    ]
-    return table(["Beta", *JOINT], lines)
-
-
-def recalls(plan: Plan, figures: dict) -> str:
-    names = ("bengali-bigru", "bengali-xlmr-bigru", "best-bengali")
-    lines = [[name, *figures[name]["test"][0]["severity"]["recalls"]] for name in names]
-    return table(
-        ["Recall", *(f"Level {level}" for level in range(1, 5))],
-        [["The paper's BiGRU", 0.86, 0.82, 0.62, 0.80], *lines],
-    )
-
-
 def shorter(plan: Plan, figures: dict) -> str:
     return table(
         ["Changed", "Settings"], [[key, ", ".join(changes)] for key, changes in plan.shorter.items()]
@@ -148,7 +114,7 @@ def main() -> None:
     plan = read_plan()
     figures = {line["row"]: line["figures"] for line in map(json.loads, FIGURES.read_text().splitlines())}
     page = PAGE.read_text(encoding="utf-8")
-    for write in (reproduction, attempts, multitask, sweep, recalls, shorter):
+    for write in (reproduction, multitask, shorter):
         start, end = f"<!-- {write.__name__} -->", "<!-- end -->"
         old = re.search(f"{start}.*?{end}", page, re.DOTALL)[0]
         page = page.replace(old, f"{start}\n{write(plan, figures)}\n{end}")
