@@ -1,4 +1,6 @@
+import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -9,8 +11,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "models").glob("*/README.md")]
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+def examples(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def test_the_python_examples_run():
@@ -19,6 +21,22 @@ def test_the_python_examples_run():
         [sys.executable, "-c", program], cwd=ROOT, text=True
     ).splitlines()
     assert (first.endswith("False"), second.endswith("True"), float(erde) < 0.2) == (True, True, True)
+
+
+def test_an_own_model_goes_from_a_release_to_its_table(tmp_path):
+    page = "docs/own-models.md"
+    for source in examples(page):
+        (tmp_path / source.split()[1]).write_text(source)
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        script = "\n".join(examples(page, "sh")).replace("8642", str(free.getsockname()[1]))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    guarded = f"trap 'jobs -p | xargs -r kill' EXIT\n{script}"
+    shown = subprocess.check_output(
+        ["bash", "-ec", guarded], cwd=tmp_path, env=os.environ | {"PATH": path}, text=True
+    )
+    assert all(part in shown for part in ("Candidates", "entry.py:risk", "NDCG@100", "Run fading"))
+    assert " 1 " in (tmp_path / "entry-0.txt").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -1,0 +1,100 @@
+"""Checkpoints that run through transformers: `hf:` classifiers, and encoders with no fast path."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+from earlyrisk import InputError
+from earlyrisk.models.bundle import load_bundle
+from earlyrisk.models.checks import check_model
+from earlyrisk.models.encoder import EncoderSpec, load_encoder
+
+SHAPE = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 200}
+ENDS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3, "cls_token_id": 2, "sep_token_id": 3}
+CONFIGS = {
+    "modernbert": {**SHAPE, **ENDS, "intermediate_size": 64, "max_position_embeddings": 64},
+    "gpt2": {**SHAPE, "n_positions": 64, "bos_token_id": 2, "eos_token_id": 3},
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_heads": 2, "vocab_size": 200},
+}
+TEXTS = ["the gloom today", "happy work day and calm and calm"]
+
+
+@pytest.fixture
+def checkpoint(tiny_encoder, tmp_path):
+    def make(family, kind=AutoModel, **settings):
+        folder = shutil.copytree(tiny_encoder, tmp_path / "checkpoint", dirs_exist_ok=True)
+        torch.manual_seed(0)
+        config = AutoConfig.for_model(family, initializer_range=0.3, **CONFIGS[family], **settings)
+        model = kind.from_config(config).eval()
+        model.save_pretrained(folder)
+        return folder, model
+
+    transformers.logging.disable_progress_bar()
+    return make
+
+
+def ids(folder, text):
+    return AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")["input_ids"]
+
+
+@pytest.mark.parametrize("family", CONFIGS)
+def test_any_encoder_gives_the_vectors_of_transformers(checkpoint, tiny_encoder, family):
+    folder, model = checkpoint(family)
+    model = model.get_encoder() if family == "t5" else model
+    encoder = load_encoder(EncoderSpec(str(folder), window=64), "cpu")
+    expected = [model(input_ids=ids(tiny_encoder, text))[0][0].mean(0).detach().numpy() for text in TEXTS]
+    assert encoder.embed(TEXTS).vectors == pytest.approx(np.array(expected), abs=1e-4)
+    assert encoder.embed(["gloom " * 200]).spans[-1, 1] == 1200
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [
+        ("finetuned", ["schedule.epochs=1", "layers=1", "grid={}"]),
+        ("ngrams-embeddings", []),
+    ],
+)
+def test_an_encoder_with_no_fast_path_trains(cli, checkpoint, tmp_path, recipe, changes):
+    rows = [
+        f"{word} {number},{label}" for number in range(20) for label, word in enumerate(["calm", "gloom"])
+    ]
+    (tmp_path / "posts.csv").write_text("\n".join(["text,label", *rows]))
+    options = ["--encoder", checkpoint("modernbert")[0], *(f"--set={change}" for change in changes)]
+    assert cli("train", recipe, "--data", "posts.csv", "--out", "model", *options, "--json").json
+    assert check_model("model") is None
+
+
+@pytest.mark.parametrize("family", ["modernbert", "gpt2"])
+def test_a_classifier_gives_its_labels_probability_and_reads_a_long_post_whole(
+    checkpoint, tiny_encoder, family
+):
+    labels = {0: "at risk", 1: "control"}
+    folder, model = checkpoint(family, AutoModelForSequenceClassification, id2label=labels)
+    chances = [model(input_ids=ids(tiny_encoder, text)).logits.softmax(-1)[0, 0].item() for text in TEXTS]
+    plain, named = load_bundle(f"hf:{folder}"), load_bundle(f"hf:{folder}:CONTROL")
+    assert (plain.name, plain.hash != named.hash) == (f"hf:{folder}:at risk", True)
+    empty, *readings = plain.model.read([" ", *TEXTS])
+    assert not empty.judged
+    assert [reading.weight for reading in readings] == pytest.approx(chances, abs=1e-4)
+    assert named.model.read(TEXTS)[0].weight == pytest.approx(1 - chances[0], abs=1e-4)
+
+    parts = [f"{word} " * 55 + "." for word in ("calm", "gloom", "work")]
+    risks = [reading.weight for reading in plain.model.read(parts)]
+    post = " ".join(parts)
+    (whole,) = plain.model.read([post])
+    assert whole.weight == pytest.approx(max(risks), abs=1e-4)
+    assert post[slice(*whole.span)].strip() == parts[np.argmax(risks)]
+    assert check_model(plain) is None
+
+
+def test_a_checkpoint_with_no_head_or_no_plain_label_is_refused(checkpoint, tiny_encoder):
+    with pytest.raises(InputError, match=r"lacks classifier\.bias"):
+        load_bundle(f"hf:{tiny_encoder}")
+    folder, _ = checkpoint("gpt2", AutoModelForSequenceClassification, id2label={0: "joy", 1: "fear"})
+    for label in ("", ":anger"):
+        with pytest.raises(InputError, match="it has: joy, fear"):
+            load_bundle(f"hf:{folder}{label}")
