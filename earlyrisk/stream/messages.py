@@ -96,7 +96,7 @@ def _post(fields: dict[str, Any]) -> Post:
     if fields.get("subject") in (None, ""):
         raise InputError("the subject is missing")
     kept = {key: value for key, value in kept.items() if value}
-    return replace(as_post(fields | dict.fromkeys(kept, _UNKNOWN)), **kept)
+    return replace(as_post(fields | dict.fromkeys(kept, "kept")), **kept)
 
 
 def _context(given: Any) -> tuple[Post, ...]:
