@@ -104,7 +104,8 @@ def run_command(
         set_unfinished(monitor.ledger, monitor.run, True)
         store_labels(monitor.ledger, monitor.run.stream, collection.labels)
         with progress("posts", collection.post_count) as advance:
-            feed_all(monitor, collection.rounds(), advance)
+            rounds = collection.rounds(context=getattr(bundle.model, "wants_context", False))
+            feed_all(monitor, rounds, advance)
         set_unfinished(monitor.ledger, monitor.run, False)
         summary = run_summary(monitor.ledger, monitor.run)
         with monitor.ledger.connect() as connection:
