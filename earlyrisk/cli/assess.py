@@ -8,7 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from typer import Argument, Option, Typer
 
 from earlyrisk.cli.inputs import CollectionPath, Columns, Gold, parse_columns
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from earlyrisk.ledger.runs import Run
     from earlyrisk.models.bundle import Manifest
     from earlyrisk.monitor.model import Model
-    from earlyrisk.records import Alert, Post
+    from earlyrisk.records import Alert, Round
 
 commands = Typer()
 
@@ -126,18 +126,27 @@ def score_command(
     as_json: Json = False,
 ) -> None:
     """Print the signals of each post or table row, in order, as JSON Lines."""
-    from earlyrisk.collections.reading import read_texts
+    from earlyrisk.collections.reading import read, read_texts
     from earlyrisk.models.bundle import load_bundle
     from earlyrisk.progress import progress
+    from earlyrisk.records import Round
 
     roles = parse_columns(columns)
-    # A first pass finds a bad row before any is printed. A pipe can be read only once, so it is kept.
-    piped = None if path.is_file() or path.is_dir() else list(read_texts(path, roles))
-    total = sum(1 for _ in read_texts(path, roles)) if piped is None else len(piped)
     bundle = load_bundle(model, device)
+    rounds: Iterable[Round]
+    if getattr(bundle.model, "wants_context", False):  # only a whole collection knows its threads
+        collection = read(path, None, roles)
+        total = collection.post_count
+        rounds = (replace(round, posts=(post,)) for round in collection.rounds() for post in round.posts)
+    else:
+        # A first pass finds a bad row before any is printed. A pipe can be read only once, so it is kept.
+        piped = None if path.is_file() or path.is_dir() else list(read_texts(path, roles))
+        total = sum(1 for _ in read_texts(path, roles)) if piped is None else len(piped)
+        posts = read_texts(path, roles) if piped is None else piped
+        rounds = (Round(post.subject, "", (post,)) for post in posts)
     kept, unjudged = [], 0
     with progress("posts", total) as advance:
-        for lines in scored(bundle.model, read_texts(path, roles) if piped is None else piped):
+        for lines in scored(bundle.model, rounds):
             unjudged += sum(not line["judged"] for line in lines)
             if as_json:
                 kept += lines
@@ -243,18 +252,17 @@ def _evidence(alert: Alert) -> str:
     return ", ".join(str(evidence.k) for evidence in alert.evidence)
 
 
-def scored(model: Model, posts: Iterable[Post]) -> Iterator[list[dict[str, Any]]]:
-    """Yield a line for each post, a batch at a time. It names the subject where the source does."""
+def scored(model: Model, singles: Iterable[Round]) -> Iterator[list[dict[str, Any]]]:
+    """Yield a line for each round of one post, a batch at a time. It names the subject if the source does."""
     from earlyrisk.engine import scoring
     from earlyrisk.engine.monitor import batches
-    from earlyrisk.records import Round
 
     places = count(1)
-    for rounds in batches(Round(post.subject, "", (post,)) for post in posts):
+    for rounds in batches(singles):
         lines = []
         for round, reading, place in zip(rounds, scoring.read(model, rounds), places, strict=False):
-            if reading is None:
-                raise ServiceError(f"the model fails on post {place:,} every time, though it takes others")
+            if isinstance(reading, str):
+                raise ServiceError(f"the model fails on post {place:,} ({reading}), though it takes others")
             named = {"subject": round.subject} if round.subject else {}
             lines.append(named | asdict(reading.signals) | {"judged": reading.judged})
         yield lines

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -27,8 +27,8 @@ Scored = dict[str, tuple[list[Arrival], bytes, list[float]]]
 
 def score(
     model: Model, arrivals: Sequence[Arrival], states: Mapping[str, State]
-) -> tuple[Scored, list[Arrival]]:
-    """Return each subject's rounds, memory and scores; and the rounds that the model cannot take."""
+) -> tuple[Scored, list[tuple[Arrival, str]]]:
+    """Return each subject's rounds, memory and scores; and each round that the model cannot take, and why."""
     subjects: dict[str, list[Arrival]] = {}
     for arrival in arrivals:
         subjects.setdefault(arrival.round.subject, []).append(arrival)
@@ -43,21 +43,26 @@ def score(
     for arrival in arrivals:
         subject = arrival.round.subject
         taken, memory, scores = scored.get(subject) or ([], states.get(subject, NEW).memory, [])
-        if result := _alone(model, arrival, memory):
+        result = _alone(model, arrival, memory)
+        if isinstance(result, str):
+            failed.append((arrival, result))
+        else:
             taken.append(arrival)
             scores += result[1]
             scored[subject] = taken, result[0], scores
-        else:
-            failed.append(arrival)
     return scored, failed
 
 
-def read(model: Model, rounds: Sequence[Round]) -> list[Reading | None]:
-    """Read rounds of one post each, with the same patience. A post that the model cannot take gives None."""
+def read(model: Model, rounds: Sequence[Round]) -> Iterator[Reading | str]:
+    """Read rounds of one post each, with the same patience. A post that the model cannot take gives why."""
     with suppress(Exception):
-        return [reading for _, reading in zip(rounds, read_rounds(model, rounds), strict=True)]
-    arrivals = [Arrival(round, 0) for round in rounds]
-    return [each.readings[0] if _alone(model, each, b"") and each.readings else None for each in arrivals]
+        return iter([reading for _, reading in zip(rounds, read_rounds(model, rounds), strict=True)])
+    return (_read_alone(model, Arrival(round, 0)) for round in rounds)
+
+
+def _read_alone(model: Model, arrival: Arrival) -> Reading | str:
+    result = _alone(model, arrival, b"")
+    return result if isinstance(result, str) else next(iter(arrival.readings or ()))
 
 
 def _together(model: Model, subjects: Sequence[Sequence[Arrival]], memories: Sequence[bytes]) -> list[Folded]:
@@ -80,16 +85,23 @@ def _together(model: Model, subjects: Sequence[Sequence[Arrival]], memories: Seq
     return folded
 
 
-def _alone(model: Model, arrival: Arrival, memory: bytes) -> Folded | None:
-    """Return None for a round that fails both before and after the model is seen to work."""
+def _alone(model: Model, arrival: Arrival, memory: bytes) -> Folded | str:
+    """Return the cause instead, for a round that fails both before and after the model is seen to work."""
     for _ in range(2):
         for pause in POST_PAUSES if is_flaky(model) else (0,):
             time.sleep(pause)
-            with suppress(Exception):
+            try:
                 (folded,) = _together(model, [[arrival]], [memory])
+            except Exception as error:
+                cause = _cause(error)
+            else:
                 return folded
         _wait_until_it_works(model)
-    return None
+    return cause
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError | ServiceError) else failure(error)
 
 
 def _wait_until_it_works(model: Model) -> None:
@@ -100,7 +112,7 @@ def _wait_until_it_works(model: Model) -> None:
         except InputError:
             raise
         except Exception as error:
-            cause = str(error) if isinstance(error, ServiceError) else failure(error)
+            cause = _cause(error)
             if pause >= 1:
                 log.warning("the model fails (%s); trying again", cause)
         else:

@@ -107,8 +107,8 @@ class Step:
 
     def _advance(self, batch: Batch, states: Mapping[str, State]) -> list[Advance]:
         scored, failed = scoring.score(self.model, batch.arrivals, states)
-        for arrival in failed:
-            batch.reject(arrival, f"the model fails on the post {arrival.round.id!r}")
+        for arrival, cause in failed:
+            batch.reject(arrival, f"the model fails on the post {arrival.round.id!r} ({cause})")
             batch.arrivals.remove(arrival)
         version = SystemRandom().randrange(1, 2**63)
         return [

@@ -14,6 +14,7 @@ from earlyrisk.monitor.model import fold_peak
 from tests.fixtures.scripted import Scripted, scripted
 
 POSTS = [Post(f"s{k % 7}", f"0.{k * 37 % 100:02}", str(k)) for k in range(200)]
+ROUNDS = [Round(post.subject, post.id, (post,)) for post in POSTS]
 
 
 class Flaky(Scripted):
@@ -72,14 +73,12 @@ def test_a_post_that_always_fails_is_rejected_and_a_later_feed_takes_it(tmp_path
 def test_a_slow_models_work_is_committed_every_few_seconds(clock):
     committed = []
     slow = Flaky(lambda _, texts: clock.sleep(len(texts)))
-    engine.feed_all(
-        scripted(model=slow), [Round(post.subject, post.id, (post,)) for post in POSTS], committed.append
-    )
+    engine.feed_all(scripted(model=slow), ROUNDS, committed.append)
     assert (sum(committed), max(committed)) == (len(POSTS), engine.FLAKY_SECONDS)
 
 
 def test_score_waits_for_the_model_too_and_names_a_post_that_it_cannot_take():
-    (lines,) = scored(Flaky(lambda call, _: call % 3 < 2), POSTS)
+    (lines,) = scored(Flaky(lambda call, _: call % 3 < 2), ROUNDS)
     assert [line["risk"] for line in lines] == [float(post.text) for post in POSTS]
-    with pytest.raises(ServiceError, match="fails on post 2 "):
-        list(scored(Flaky(lambda _, texts: "0.37" in texts), POSTS))
+    with pytest.raises(ServiceError, match=r"fails on post 2 \(TimeoutError at"):
+        list(scored(Flaky(lambda _, texts: "0.37" in texts), ROUNDS))

@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from earlyrisk import Monitor, Post, shipped
+from tests.collections import layouts
 from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import invent
 
@@ -145,3 +146,18 @@ def test_labels_that_can_measure_nothing_give_no_table(cli, light_bundle, tmp_pa
     assert cli("label", "labels.txt").code == 0
     out = cli("run", posts, "--model", light_bundle, "--run", "r").out
     assert (cause in out, "ERDE" in out) == (True, False)
+
+
+CONTEXT_MODEL = """
+def model(texts, contexts):
+    return [len(context) / 10 for context in contexts]
+"""
+
+
+def test_score_and_run_give_a_model_the_same_context(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(CONTEXT_MODEL)
+    layouts.threads(folder := tmp_path / "threads")
+    assert cli("run", folder, "--model", "mine.py:model").code == 0
+    scored = sorted(line["risk"] for line in cli("score", folder, "--model", "mine.py:model").lines)
+    assert scored == sorted(row["risk"] for row in cli("export", "scores").lines if row["risk"] is not None)
+    assert min(scored) > 0
