@@ -36,7 +36,7 @@ def test_an_own_model_goes_from_a_release_to_its_table(tmp_path):
         ["bash", "-ec", guarded], cwd=tmp_path, env=os.environ | {"PATH": path}, text=True
     )
     assert all(part in shown for part in ("Candidates", "entry.py:risk", "NDCG@100", "Run fading"))
-    assert " 1 " in (tmp_path / "entry-0.txt").read_text()
+    assert "entry.py:risk" in (tmp_path / "table.tex").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
