@@ -59,8 +59,8 @@ def test_a_post_that_fails_is_rejected_its_partition_goes_on_and_it_can_be_retri
     rig.send([*POSTS[:600], Post("s1", "marmalade poison", "bad"), *POSTS[600:]])
     worker = rig.worker(fault="poison")
     rig.check(POSTS)
-    assert [(each["subject"], each["reason"]) for each in rig.read("rejected")] == [
-        ("s1", "the model fails on the post 'bad'")
+    assert [(each["subject"], each["reason"].partition(" at ")[0]) for each in rig.read("rejected")] == [
+        ("s1", "the model fails on the post 'bad' (RuntimeError")
     ]
     rig.send_raw([b"?" * 2**21])
     assert (rig.settle()["rejected"], worker.stop()) == (2, 0)
