@@ -9,7 +9,7 @@ import pytest
 from openpyxl import Workbook
 
 from earlyrisk.errors import InputError, ServiceError
-from earlyrisk.models.bundle import load_bundle
+from earlyrisk.models.bundle import load_bundle, read_manifest
 from earlyrisk.published import classical_training
 from earlyrisk.published.estimators import load_estimator, save_estimator
 
@@ -78,7 +78,7 @@ def test_a_killed_search_repeats_no_fit_and_keeps_the_old_bundle(cli, data, monk
     grid = 'grid={"estimator.kind"=["majority", "knn", "logistic"]}'
     command = "train", "tfidf", "--data", data / "three.csv", "--out", "model", "--set", grid
     assert cli(*command).code == 1
-    assert load_bundle("model").name == "majority"
+    assert read_manifest(Path("model")).name == "majority"
     assert cli(*command).code == 0
     assert tried == ["majority", "knn", "knn", "logistic", "knn"]  # the last is the refit
     assert json.loads(Path("model/metrics.json").read_text())["chosen"] == {"estimator.kind": "knn"}
