@@ -47,7 +47,7 @@ class Pace:
         many = 3 * messages >= self.messages
         if many:
             fitting = int(messages * BATCH_SECONDS / seconds)
-            self.messages = max(self.fewest, min(fitting, 4 * self.messages, MOST_MESSAGES))
+            self.messages = max(self.fewest, min(fitting, 4 * self.messages, 2 * MOST_MESSAGES))
         if many or 3 * size >= self.size or size > self.long // 2:
             self.size = max(64 * KIB, min(int(size * BATCH_SECONDS / seconds), 4 * self.size))
 
@@ -74,7 +74,8 @@ class Fetcher:
                 client.seek(part, offset)
         # While any partition is up to date its next post may be urgent, so batches are half as long.
         share = 1 if self._behind >= asked.keys() else 2
-        fetched = await self._take(list(asked), max(1, pace.messages // share), 50 if held else 500)
+        limit = min(max(1, pace.messages // share), MOST_MESSAGES)
+        fetched = await self._take(list(asked), limit, 50 if held else 500)
         room = 1.5 * pace.size / share
         records: list[Any] = []
         spans, long = [], []

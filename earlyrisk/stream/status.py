@@ -53,6 +53,7 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
         "run": name,
         "stream": stream,
         "role": run and run.role,
+        "unfinished": bool(run and run.unfinished),
         **counts,
         "lag": sum(unread(ends, read).values()) if brokers else None,
         "unpublished": unpublished,

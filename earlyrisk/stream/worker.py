@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -99,7 +98,8 @@ class Worker:
         settings, posts = self._settings, self._topics.names["posts"]
         self._cache.check()
         self._patience(self._topics.require_whole_posts)
-        self._patience(self._set_retention, replaces_a_ledger)
+        keep = self._patience(self._set_retention, replaces_a_ledger)
+        tend_seconds = min(60, settings.stall_timeout, max(1, keep / 10))
         self._patience(self._claim, replaces_a_ledger)
         if settings.retry_rejected:
             self._patience(self._intake.retry_rejected, self._patience.stopping)
@@ -110,8 +110,13 @@ class Worker:
             "heartbeat_interval_ms": int(settings.session_timeout * 100),
             "max_poll_interval_ms": int(settings.stall_timeout * 1000 * STALLS_BEFORE_LEAVING),
         }
-        with self._topics, self._watched, ThreadPoolExecutor() as pool:
-            threads = [pool.submit(self._relay.serve), pool.submit(self._do_chores)]
+        chores = (
+            (self._watch.look, 1),
+            (self._claim, min(5, tend_seconds)),
+            (self._watch.tend, tend_seconds),
+        )
+        with self._topics, self._watched, ThreadPoolExecutor(1 + len(chores)) as pool:
+            threads = [pool.submit(self._relay.serve), *[pool.submit(self._repeat, *each) for each in chores]]
             for thread in threads:
                 thread.add_done_callback(lambda _: self._patience.stopping.set())
             try:
@@ -125,32 +130,22 @@ class Worker:
                     thread.result()
 
     @outages()
-    def _set_retention(self, replaces_a_ledger: bool) -> None:
-        """A new ledger does not know what its stream was told, so it deletes nothing unless told again."""
+    def _set_retention(self, replaces_a_ledger: bool) -> float:
+        """Return how long posts are kept. A ledger that replaces a lost one deletes none unless told to."""
         keep = self._settings.keep_posts
         if keep is not None or replaces_a_ledger:
             set_keep_seconds(self._ledger, self._run.stream, None if keep == math.inf else keep)
         keep = keep_seconds(self._ledger, self._run.stream)
-        self._tend_seconds = min(
-            60, self._settings.stall_timeout, math.inf if keep is None else max(1, keep / 10)
-        )
-        if keep is not None:
-            log.info("posts are deleted %g days after every run has read them (--keep-posts)", keep / DAY)
+        if keep is None:
+            return math.inf
+        log.info("posts are deleted %g days after every run has read them (--keep-posts)", keep / DAY)
+        return keep
 
-    def _do_chores(self) -> None:
-        chores: dict[Callable[[], object], float] = {
-            self._watch.look: 1,
-            self._claim: min(5, self._tend_seconds),
-            self._watch.tend: self._tend_seconds,
-        }
-        due = dict.fromkeys(chores, 0.0)
-        while True:
-            for chore, seconds in chores.items():
-                if due[chore] <= time.monotonic():
-                    self._patience(chore)
-                    due[chore] = time.monotonic() + seconds
-            if self._patience.stopping.wait(min(due.values()) - time.monotonic()):
-                return
+    def _repeat(self, chore: Callable[[], object], seconds: float) -> None:
+        """Each chore has its own thread, so that one which waits for a server does not stop the others."""
+        self._patience(chore)
+        while not self._patience.stopping.wait(seconds):
+            self._patience(chore)
 
     def _committed(self, tally: Tally) -> None:
         self._health.count(tally)

@@ -1,6 +1,16 @@
+import sys
+
 import pytest
 
 from tests.stream.rig import Rig
+
+
+@pytest.fixture(autouse=True)
+def cached_bytecode(monkeypatch, tmp_path_factory):
+    """These tests start a hundred processes, and compiling the libraries is most of a start."""
+    if sys.dont_write_bytecode:
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
 
 
 @pytest.fixture

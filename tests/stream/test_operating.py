@@ -6,7 +6,8 @@ import jsonschema
 import pytest
 import redis
 
-from earlyrisk import Post
+from earlyrisk import Post, Round
+from earlyrisk.stream.operations import replay
 from tests.fixtures.models import write_light_bundle
 from tests.stream.rig import invent, until
 
@@ -135,6 +136,31 @@ def test_edits_follow_ups_disorder_and_reviews_all_show(rig, command):
     assert command("review", "7", "--run", rig.name, "--verdict", "confirmed").code == 0
     reviewed = {"review_waiting": 0, "reviews:confirmed": 1, "review_confirmed_share:none": 1}
     assert worker.metrics().items() >= reviewed.items()
+
+
+OWN_CODE = """
+def model(texts, contexts):
+    return [0.9 if "yes" in text and context and "sad" in context[0].text else 0.1
+            for text, context in zip(texts, contexts)]
+
+def rule(now, memory):
+    memory["high"] = memory.get("high", 0) + (now.signals.risk > 0.5)
+    return memory["high"] == 2
+"""
+
+
+def test_a_user_s_own_model_and_rule_run_in_a_worker_and_see_the_thread(rig, tmp_path):
+    (code := tmp_path / "own.py").write_text(OWN_CODE)
+    threads = [("a", "sad?", "yes"), ("b", "fed?", "yes"), ("a", "sad?", "no"), ("b", "sad?", "yes")]
+    threads += [("a", "sad?", "." * 300_000 + "yes")]  # which the process for long posts reads
+    rounds = [
+        Round(subject, str(k), (Post(subject, answer),), (Post("asker", question),))
+        for k, (subject, question, answer) in enumerate(threads)
+    ]
+    replay(rounds, rig.topics, None, lambda _: None)
+    rig.worker("--model", f"{code}:model", "--policy", f"{code}:rule")
+    assert rig.settle()["subjects"] == 2
+    assert [(alert["subject"], alert["k"]) for alert in rig.read("decisions")] == [("a", 3)]
 
 
 def test_a_worker_also_runs_on_sqlite(rig, tmp_path):

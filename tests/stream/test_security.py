@@ -94,7 +94,7 @@ def test_the_whole_stream_runs_over_tls_with_passwords(rig, guarded):
     rig.check(posts)
     follower = rig.start("alerts", "--run", rig.name, "--once")
     assert follower.wait(60) == 0
-    assert len(follower.out.read_text().splitlines()) == rig.status()["alerts"]
+    assert len(follower.out.read_text().splitlines()) == sum(map(rig.status().get, ("alerts", "followups")))
     for unwanted in (PASSWORD, guarded[2], "does not answer"):
         assert unwanted not in worker.log.read_text()
 

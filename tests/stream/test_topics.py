@@ -131,7 +131,8 @@ def test_a_compacted_topic_is_corrected_and_what_it_lost_is_counted(rig):
             producer.send(name, value, b"a", timestamp_ms=time).get(30)
     until(lambda: len(rig.read("posts")) == 2)  # the last of the closed segments, and the open one
     rig.worker().says("Kafka deleted 10 unread messages of partition 0")
-    assert rig.settle().items() >= {"posts": 2, "missed": 10, "warnings": []}.items()
+    assert rig.settle()["warnings"] == ["10 messages were deleted from Kafka before this run read them"]
+    assert rig.assessed() == 2
 
 
 def test_settings_that_a_broker_s_policy_forbids_do_not_keep_a_topic_from_being_made(rig, monkeypatch):
