@@ -22,6 +22,7 @@ from earlyrisk.collections.values import (
     as_subject,
     as_text,
     filled,
+    is_rounded,
     quoted,
 )
 from earlyrisk.errors import InputError
@@ -114,9 +115,10 @@ def without_repeats(entries: list[Entry]) -> tuple[list[Entry], list[Entry], lis
             kept.append(entry)
             continue
         first, version = kept[place], (entry.id, entry.time, entry.title, entry.text)
-        if version in versions or _adds_nothing(entry, first):
+        exact = not is_rounded(entry.id)
+        if exact and (version in versions or _adds_nothing(entry, first)):
             repeats.append(entry)
-        elif _adds_nothing(first, entry):
+        elif exact and _adds_nothing(first, entry):
             repeats.append(first)
             kept[place] = entry
         else:  # an edit, or a column that is not the post's own id: either way the text must be read

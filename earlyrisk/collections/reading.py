@@ -27,6 +27,7 @@ from earlyrisk.collections.labels.gold import (
 )
 from earlyrisk.collections.report import Report
 from earlyrisk.collections.syntax.documents import Document, open_document
+from earlyrisk.collections.syntax.envelopes import unwrapped
 from earlyrisk.collections.syntax.frames import frame_rows, is_frame
 from earlyrisk.collections.values import BadValue, as_id, quoted
 from earlyrisk.errors import InputError
@@ -99,7 +100,9 @@ def _scan(
     formats = known_formats()
     if not isinstance(origin, Path):
         source = Source(_FRAME, report, PurePosixPath("row"))
-        document = Document(source, "DataFrame", "row", enumerate(frame_rows(origin), 1))
+        document = Document(
+            source, "DataFrame", "row", unwrapped(source, columns, "row", enumerate(frame_rows(origin), 1))
+        )
         if not document.sample:
             raise InputError(f"{_FRAME} has no rows")
         yield document, format_of(document, columns, formats)

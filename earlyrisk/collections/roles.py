@@ -24,6 +24,7 @@ from earlyrisk.collections.syntax.envelopes import WRAPPERS
 from earlyrisk.collections.time_columns import (
     holds_dates,
     is_clock,
+    is_named_like_time,
     may_be_clock,
     may_be_dates,
     same_times,
@@ -47,6 +48,8 @@ _CUT = re.compile(r"(?:…|\.\.\.)\s*+(?:https?://\S{1,200})?\s*+$")
 _TOKEN = re.compile(
     r"(?i)[!-~]{0,99}\d[!-~]{0,99}|true|false|https?://\S+"
 )  # an id, a count, a flag or a link
+_COMMENTER = re.compile(r"commenter(id|name)?|(comment|reply)(author|user)(id|name)?")
+_COMMENTS_OWN = re.compile(r"(?i)(comment|reply)[\s_.-]*(?!er)(?=.)")
 _CALENDAR = ("year", "month", "day")
 
 
@@ -114,10 +117,14 @@ class Roles:
 
     def time_is_guessed(self) -> bool:
         found = () if "time" in (*self._columns, *self._known) else self._time_parts or self["time"]
-        return bool(found) and not any(role_of(self._local(key)) for key in found)
+        return bool(found) and not any(map(self._suggested.get, found))
 
     def unused_times(self) -> list[str]:
         return [] if self["time"] or "time" in self._columns else self._unusual_times
+
+    def unreadable_times(self) -> list[str]:
+        names = () if self["time"] or "time" in self._columns else filter(is_named_like_time, self._names)
+        return [name for name in self._in_use(names) if name not in self._unusual_times]
 
     def _key(self, role: str) -> str | None:
         unseen = role not in (*self._columns, *self._known, *self._names)
@@ -179,7 +186,28 @@ class Roles:
 
     @cached_property
     def _suggested(self) -> dict[str, str | None]:
-        return {name: role_of(self._local(name)) for name in self._names if name not in self._taken}
+        roles = {name: role_of(self._local(name)) for name in self._names if name not in self._taken}
+        if not self.joins_comments:
+            return roles
+        own = {
+            name: role_of(_COMMENTS_OWN.sub("", name))
+            for name in roles
+            if plain(name).startswith(("comment", "reply"))
+        }
+        own |= {name: "subject" for name in roles if _COMMENTER.fullmatch(plain(name))}
+        shared = {"text", "time"} - set(own.values())  # a plain `body` or `date` may be the comment's
+        of_post = ("selftext", "post", "submission")
+        return {
+            n: own.get(n) or (r if r in (*shared, "label") and not plain(n).startswith(of_post) else None)
+            for n, r in roles.items()
+        }
+
+    @cached_property
+    def joins_comments(self) -> bool:
+        """Whether each row holds a comment beside the post that it answers, and the comment is meant."""
+        chosen = [plain(self._columns.get(role, "comment")) for role in ("subject", "text")]
+        meant = all(name.startswith(("comment", "reply", "body")) for name in chosen)
+        return meant and any(_COMMENTER.fullmatch(plain(name)) for name in self._names)
 
     def _by_name(self, role: str, rarer: bool = False) -> list[str]:
         free = [name for name, suggested in self._suggested.items() if suggested == role]
@@ -217,9 +245,20 @@ class Roles:
             return (self.subject_lines,)
         names = [name for name in names if list not in map(type, self.values(name))]
         names = self._exact(role, names) or names
+        if role == "title":
+            names = [name for name in names if not self._is_threads_title(name)]
         if role == "id" and len(names) > 1:  # a comment also carries the id of the post that it answers
             names = [n for n in names if len(set(self._texts(n))) == len(self._document.sample)] or names
         return (names[0],) if self._alike(names) else self._one(role, names)
+
+    def _is_threads_title(self, key: str) -> bool:
+        """Scrapers copy a thread's title beside each comment. Two of these three signs show that."""
+        signs = (plain(key) == "posttitle") + any(plain(name).startswith("comment") for name in self["text"])
+        if signs != 1:
+            return signs == 2
+        rows = zip(self.values(key), map(self.getter("subject"), self._document.sample), strict=True)
+        pairs = {(str(title), str(subject)) for title, subject in rows if filled(title)}
+        return len(pairs) > len(dict(pairs))
 
     def _subject(self, names: list[str]) -> Keys:
         if exact := self._exact("subject", names):

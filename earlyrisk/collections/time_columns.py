@@ -17,12 +17,14 @@ _DATE = re.compile(
 _EPOCH = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?|1\.\d+[eE]\+?(0?9|12|15|18)")
 _STAMP = re.compile(r"(19|20)\d{6}")
 _SERIAL = re.compile(r"[34]\d{4}(\.\d+)?")  # a spreadsheet's count of days, from 1982 to 2036
-_TIME_NAME = re.compile(r"time|date|day|hour|utc|stamp|epoch|unix|creat|posted|publish|sent$|when|^ts?$|at$")
+_TIME_NAME = re.compile(
+    r"time|date|day|hour|utc|stamp|epoch|unix|creat|posted|publish|sent$|when|^(ts?|index)$|at$"
+)
 _OTHER_EVENT = re.compile(
     r"birth|dob|join|regist|signup|since|diagnos|edit|updat|modif|delet|expir|last|parent|quot|retweet|replied|"
     r"retriev|scrap|crawl|fetch|collect|download|loaded|export|ingest|annot|label|zone"
 )
-_MAYBE_OTHER = re.compile(r"member|account|user|author|profile|first|thread|index")
+_MAYBE_OTHER = re.compile(r"member|account|user|author|profile|first|thread|indexed")
 _SAME_TIME = 38 * 3600  # a day without its clock, in another zone
 _TRIED = 50
 
@@ -30,6 +32,10 @@ _TRIED = 50
 def is_clock(texts: Sequence[str]) -> bool:
     """Whether a column holds only the time of day."""
     return any(_CLOCK.match(text) and not _DATE.search(text[:70]) for text in texts[:_TRIED])
+
+
+def is_named_like_time(name: str) -> bool:
+    return bool(re.search(r"(time|date|datum|fecha|posted|published|when)$", plain(name)))
 
 
 def holds_dates(values: Sequence[Any]) -> bool:
@@ -44,7 +50,7 @@ def may_be_dates(name: str, texts: Sequence[str], values: Sequence[Any]) -> bool
     """Whether a column with no usual name holds dates. Serials count, so that they are refused."""
     first, timely = texts[0] if texts else "", _TIME_NAME.search(plain(name))
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?", first):
-        if re.search("time|date", plain(name)) and all(map(_SERIAL.fullmatch, texts)):
+        if is_named_like_time(name) and all(map(_SERIAL.fullmatch, texts)):
             return True
         if timely:
             return bool(_EPOCH.fullmatch(first) or _STAMP.match(first)) and holds_dates(values)

@@ -17,6 +17,8 @@ _MONTHS = {name: n for n, name in enumerate(re.findall("...", "JanFebMarAprMayJu
 # The parser would follow POSIX, where GMT+1 lies west of Greenwich. Browsers add the zone's name in brackets.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][0-9:]+)(?: \(.*\))?")
 _FAR_YEAR = re.compile(r"(000\d|[+-]?\d{5,})-\d\d-\d\d|-?infinity|<value out of range")  # the last is Arrow's
+# Names such as CST, IST and BST stand for several zones each.
+_ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9}
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1900, 9999))
 
@@ -93,7 +95,7 @@ def _date(text: str, day_first: bool | None) -> datetime:
             raise FarDate(text) from None
     if (match := _TWEETED.fullmatch(text)) and match[1] in _MONTHS:  # the parser takes 50 times as long
         return datetime.fromisoformat(f"{match[5]}-{_MONTHS[match[1]]:02}-{match[2]}T{match[3]}{match[4]}")
-    return _spelt_out(_NAMED_OFFSET.sub(r" \1", text), day_first)
+    return _spelt_out(_NAMED_OFFSET.sub(r" \1", text).replace("·", " "), day_first)
 
 
 def _spelt_out(text: str, day_first: bool | None) -> datetime:
@@ -120,6 +122,8 @@ def _spelt_out(text: str, day_first: bool | None) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> int | None:
+    if name in _ZONES and offset is None:
+        return _ZONES[name] * 3600
     if name and offset is None:
         raise BadValue(f"the time zone {quoted(name)} is ambiguous; write an offset such as -05:00")
     return offset

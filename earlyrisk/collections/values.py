@@ -24,6 +24,7 @@ _NOT_PEOPLE = {
             for name in _STAND_INS
             for spelt in (str, str.title, str.upper)
         }
+        | {"456226577798135808": "the author is Discord's one id for all deleted accounts"}
         | {"AutoModerator": "the author is the AutoModerator bot"}
     ).items()
     for prefix in ("", "u/", "/u/", "@")

@@ -57,6 +57,13 @@ IN_ORDER = {"kim": ["first", "second"]}
         ),
         ("user,content\nkim,<p>a<br>b &amp; c</p>\n", {"kim": ["a\nb & c"]}),
         ("user,text\nkim,<p>a</p>\nkim,b &amp; c\n", {"kim": ["<p>a</p>", "b &amp; c"]}),
+        (",user,text\n2024-03-02,kim,second\n2024-03-01,kim,first\n", IN_ORDER),
+        (
+            'user,posted,text\nkim,"Mar 2, 2024 · 8:00 PST",second\nkim,"Mar 2, 2024 · 9:00 CET",first\n',
+            IN_ORDER,
+        ),
+        ('"user","text"\n"1","kim","first"\n"2","kim","second"\n', IN_ORDER),
+        ('user,text\nYour id,How are you?\n"{""ImportId"":1}",x\nkim,a\n', {"kim": ["a"]}),
         ("user,scraped_at,text\nkim,2024-03-02,first\nkim,2024-03-01,second\n", IN_ORDER),
         ("user,post_id,comment_id,text\nkim,p,1,first\nkim,p,2,second\n", IN_ORDER),
     ],
@@ -68,6 +75,41 @@ def test_the_first_rows_settle_a_role(tmp_path, table, expected):
 def test_a_text_column_that_is_empty_in_the_first_rows_is_still_read(tmp_path):
     path = write(tmp_path / "a.csv", "user,body,selftext\n" + "ada,x,\n" * 1001 + "kim,,a post\n")
     assert said(path)["kim"] == ["a post"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "post_id,title,selftext,author,comment_author,comment_body\np,T,opening,mo,kim,a\np,T,opening,mo,lee,b\n",
+        "id,title,author,commenter,comment\np,T,mo,kim,a\np,T,mo,lee,b\n",
+        "title,author,comment\nT,kim,a\nT,lee,b\n",
+        "post_title,author,body\nT,kim,a\nT,lee,b\n",
+    ],
+)
+def test_a_comment_is_not_mixed_with_the_post_that_it_answers(tmp_path, table):
+    posts = read(write(tmp_path / "a.csv", table)).posts()
+    assert [(post.subject, post.content) for post in posts] == [("kim", "a"), ("lee", "b")]
+
+
+def test_ids_that_count_the_rows_of_two_files_merge_nobody(tmp_path):
+    for name in ("train", "test"):
+        write(tmp_path / f"{name}.csv", f"id,text\n0,{name}\n")
+    with pytest.raises(InputError, match="would merge people"):
+        read(tmp_path)
+    assert said(tmp_path, subject="-") == {"test:1": ["test"], "train:1": ["train"]}
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        ("user,posted,text\nkim,2 days ago,a\n", '"posted" holds no dates'),
+        ("user,created_utc,text\nkim,1.70E+09,a\n", "rounded the times"),
+        ("user,text\nkim,b'a'\n", "lists or bytes"),
+    ],
+)
+def test_a_column_that_has_lost_its_meaning_is_noted(tmp_path, table, note):
+    (found,) = read(write(tmp_path / "a.csv", table)).notes
+    assert note in found.reason
 
 
 def test_a_subject_line_is_a_title_unless_it_answers_another(tmp_path):
@@ -176,8 +218,9 @@ def test_one_person_wrote_every_row(tmp_path):
     write(tmp_path / "posts.csv", "id,date,title,body\np1,2024-03-01,T,first\n")
     write(tmp_path / "votes.csv", "id,direction\nv1,up\n")
     inbox = write(tmp_path / "messages.csv", "from,to,body\nkim,lee,mine\nlee,kim,theirs\n")
-    assert said(tmp_path, person="kim") == IN_ORDER
+    assert said(tmp_path, person="me") == {"me": ["first", "second"]}
+    assert sorted(said(tmp_path, person="kim")["kim"]) == ["first", "mine", "second"]
     assert said(inbox, person="kim") == {"kim": ["mine", "theirs"]}
-    assert "several authors" in read(inbox, columns={"person": "kim"}).notes[0].reason
+    assert "another author" in read(inbox, columns={"person": "kim"}).notes[0].reason
     with pytest.raises(InputError, match="not both"):
         said(inbox, person="kim", subject="from")

@@ -40,6 +40,11 @@ SHAPES = {
     "nested fields": [
         {"user": {"id": each["user"]}, "post": {"id": "1", "text": each["text"]}} for each in (A, B)
     ],
+    "lists of texts": [
+        {"user": "mo", "posts": []},
+        *({"user": each["user"], "posts": [each["text"]]} for each in (A, B)),
+    ],
+    "columns by person": [{"user": each["user"], "posts": {"text": [each["text"]]}} for each in (A, B)],
     "lists as columns": {key: [A[key], B[key]] for key in A},
 }
 
@@ -167,6 +172,23 @@ def test_parquet_with_nested_fields_long_ids_and_a_far_date(tmp_path):
     }
     with pytest.raises(InputError, match="cut short"):
         read(write(tmp_path / "a.parquet", whole[:-9]))
+
+
+def test_a_hubs_histories_and_class_names(tmp_path):
+    days = [["2024-03-02", "2024-03-01"], ["2024-03-01"]]
+    table = pa.table({"user": ["kim", "lee"], "posts": [["b", "a"], ["c"]], "dates": days, "label": [0, 1]})
+    features = {"label": {"names": ["depression", "control"], "_type": "ClassLabel"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    parquet.write_table(table.replace_schema_metadata(metadata), tmp_path / "a.parquet")
+    assert said(tmp_path / "a.parquet") == {"kim": ["a", "b"], "lee": ["c"]}
+    assert read(tmp_path / "a.parquet").labels == {"kim": 1, "lee": 0}
+
+
+@pytest.mark.parametrize("orient", ["columns", "split", None])
+def test_an_unnamed_index_of_times_orders_the_posts(tmp_path, orient):
+    frame = pd.DataFrame({"user": "kim", "text": ["b", "a"]}, pd.to_datetime(["2024-03-02", "2024-03-01"]))
+    given = write(tmp_path / "a.json", frame.to_json(orient=orient, date_format="iso")) if orient else frame
+    assert said(given) == {"kim": ["a", "b"]}
 
 
 def test_older_workbooks(tmp_path):

@@ -60,8 +60,8 @@ def test_a_long_id_is_refused_as_a_float_and_exact_as_an_integer(tmp_path):
 
 
 def test_posts_with_one_rounded_id_are_all_kept(tmp_path):
-    path = write(tmp_path / "a.csv", "user,id,text\nkim,1.43E+18,a\nkim,1.43E+18,b\nkim,1.43E+18,c\n")
-    assert said(path) == {"kim": ["a", "b", "c"]}
+    path = write(tmp_path / "a.csv", "user,id,text\nkim,1.43E+18,a\nkim,1.43E+18,b\nkim,1.43E+18,a\n")
+    assert said(path) == {"kim": ["a", "b", "a"]}
     assert len({round.id for round in read(path).rounds()}) == 3
 
 
@@ -231,6 +231,14 @@ def test_a_formulas_saved_value_counts_unless_it_is_a_stand_in(tmp_path, saved, 
             content = original.read(name).decode().replace("<v />", "<v></v>").replace("<v/>", "<v></v>")
             changed.writestr(name, content.replace("><f>X</f><v></v>", f" {saved}"))
     assert said(tmp_path / "a.xlsx") == {"kim": [text]}
+
+
+def test_a_merged_cell_names_the_author_of_each_row_that_it_spans(tmp_path):
+    path = sheet(tmp_path / "a.xlsx", ["user", "text"], ["kim", "a"], [None, "b"], [None, "c"], corner=(2, 2))
+    book = openpyxl.load_workbook(path)
+    book.active.merge_cells("B3:B4")
+    book.save(path)
+    assert said(path) == {"kim": ["a", "b"]}
 
 
 def test_a_subject_that_is_an_unsaved_formula_is_refused(tmp_path):

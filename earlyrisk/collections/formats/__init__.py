@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from earlyrisk.collections.columns import Columns, no_column
+from earlyrisk.collections.columns import Columns, no_column, roles_among
 from earlyrisk.collections.entries import Entry
 from earlyrisk.collections.files.source import NotPosts
 from earlyrisk.collections.formats import erisk_xml, mentalriskes, threads, writings
@@ -33,4 +33,6 @@ def format_of(document: Document, columns: Columns, formats: Sequence[Format]) -
     for format in formats:
         if (isinstance(format, Rows) or not named) and format.matches(document, columns):
             return format
+    if "text" in roles_among(document.names, columns):
+        raise NotPosts(document.name, "no subject column; if one person wrote it, give --columns person=NAME")
     raise NotPosts(document.name, no_column("text", document.names))

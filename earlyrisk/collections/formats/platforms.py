@@ -122,7 +122,6 @@ class Discord(Rows):
         "id": ("id",),
     }
     _WRITTEN = (None, "Default", "Reply", 0, 19, "0", "19")
-    _DELETED = "456226577798135808"  # the one id of all deleted accounts
 
     def matches(self, document: Document, columns: Columns) -> bool:
         names = set(document.names)
@@ -141,8 +140,6 @@ class Discord(Rows):
                 document.skip(_EVENT)
             elif author.get("isBot") or author.get("bot"):
                 document.skip(BOT)
-            elif str(author.get("id")) == self._DELETED:
-                document.skip("the author is Deleted User, which stands for many people")
             elif forwarded and not record.get("content"):
                 document.skip(REPOST)
             else:

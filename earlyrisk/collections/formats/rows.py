@@ -1,5 +1,6 @@
 """One post in each table row or JSON object. A platform's format adds what is particular to it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -35,6 +36,7 @@ from earlyrisk.collections.values import (
 from earlyrisk.records import Post
 
 _NO_LABEL = MISSING - {"None"}  # beside names of disorders, "None" marks a control
+_REPR = re.compile(r"""(?s)\[['"].*['"]\]|b'.*'|b".*\"""")
 
 
 class Rows:
@@ -43,6 +45,7 @@ class Rows:
     # These take the platform's markup off a text and a title.
     CLEAN_TEXT: Callable[[Any], Any] | None = None
     CLEAN_TITLE: Callable[[Any], Any] | None = None
+    _counted = False  # whether an earlier file's subjects were its rows' numbers
 
     def matches(self, document: Document, columns: Columns) -> bool:
         """Whether the rows are meant as posts, even if `read` will find a column missing."""
@@ -61,11 +64,6 @@ class Rows:
         return iter(document)
 
     def read(self, document: Document, columns: Columns) -> Iterator[Entry]:
-        if "person" in columns and _has_several_authors(document, self.COLUMNS):
-            if not document.source.alone:  # such as the messages that the person has received
-                document.skip("a file that names several authors, so the person did not write all of it")
-                return
-            document.note(f"the file names several authors, but every row is read as {columns['person']}'s")
         roles = self._roles(document, columns)
         _check_and_report(document, roles)
         keys, computed = roles.lookups()
@@ -75,7 +73,10 @@ class Rows:
         day_first, offsets = day_order(columns, times), int in map(type, times) and any(map(is_offset, times))
         guessed, with_context = roles.time_is_guessed(), columns.get("context") != NONE
         faults, clean, clean_title = Faults(document, roles), self._cleaner(roles), self.CLEAN_TITLE
-        for record in own_writing(document, self.posts(document, columns), roles):
+        records = own_writing(document, self.posts(document, columns), roles)
+        if "person" in columns:
+            records = _by_person(document, records, columns["person"], self.COLUMNS.get("subject", ()))
+        for record in records:
             values: list[Any] = [*map(record.get, keys)]
             for place, get in computed:
                 values[place] = get(record)
@@ -135,7 +136,12 @@ class Rows:
         if "subject" in columns or "person" in columns or roles["subject"]:
             return roles
         others = [name for name in document.names if not (usual_role(name) or name in columns.values())]
-        if "id" in map(plain, document.names) and "id" not in columns and set(map(plain, others)) <= {"info"}:
+        if (
+            "id" in map(plain, document.names)
+            and "id" not in columns
+            and set(map(plain, others)) <= {"info", "index"}
+        ):
+            self._check_ids(document)
             return Roles(document, {**columns, "subject": "id"}, self.COLUMNS)
         lines = f' ("{roles.subject_lines}" holds subject lines)' if roles.subject_lines else ""
         raise BadValue(
@@ -143,18 +149,48 @@ class Rows:
             f"--columns person=NAME; if each row is by another, --columns subject={NONE}"
         )
 
+    def _check_ids(self, document: Document) -> None:
+        ids = [str(value) for row in document.sample for key, value in row.items() if plain(key) == "id"]
+        if any(ids == [str(n) for n in range(start, start + len(ids))] for start in (0, 1)):
+            if self._counted:
+                raise BadValue(
+                    "its ids count the rows, as another file's do, so they would merge people. "
+                    f"Add --columns subject={NONE}, or --columns subject=id if they are the same people"
+                )
+            self._counted = True
 
-def _has_several_authors(document: Document, known: Mapping[str, Keys]) -> bool:
-    names = [
-        name for name in document.names if role_of(name) == "subject" or name in known.get("subject", ())
-    ]
-    authors = ({str(value) for value in map(getter([name]), document.sample)} for name in names)
-    return any(sum(not is_nobody(author) for author in each) > 1 for each in authors)
+
+def _by_person(document: Document, records: Iterator[Record], person: str, known: Keys) -> Iterator[Record]:
+    """An export also holds messages that the person received. Only a file given alone is taken whole."""
+    names = [name for name in document.names if role_of(name) == "subject" or name in known]
+    getters = [getter([name]) for name in names]
+    for record in records:
+        authors = [name for get in getters if not is_nobody(name := str(get(record)).strip())]
+        if authors and person not in (name.rpartition("u/")[2].lstrip("@") for name in authors):
+            if not document.source.alone:
+                document.skip(f"the row names an author other than {person}")
+                continue
+            document.note(f"the row names another author, but is read as {person}'s")
+        yield record
 
 
 def _check_and_report(document: Document, roles: Roles) -> None:
     if any(padded_with_zeros(roles.values(key)) for key in roles["subject"]):
         raise Rounded
+    if any(str(value).startswith("{'") for key in roles["subject"] for value in roles.values(key)[:1]):
+        raise BadValue(
+            "the subject is a Python dict written as text; save the table with to_json or to_parquet"
+        )
+    if roles.joins_comments:
+        document.note("each row holds a comment and the post that it answers; only the comment is read")
+    if any(type(value) is str and _REPR.fullmatch(value) for value in roles.values(roles["text"][0])[:1]):
+        document.note("the texts are Python's lists or bytes written as text; save the table with to_json")
+    if any(
+        re.fullmatch(r"1\.\d{1,5}E\+\d\d", str(v)) for key in roles["time"] for v in roles.values(key)[:1]
+    ):
+        document.note("a spreadsheet has rounded the times, so posts with equal ones keep the file's order")
+    for name in roles.unreadable_times():
+        document.note(f"{quoted(name)} holds no dates that can be read, so posts keep the file's order")
     for role in ROLES:
         document.source.report.use(role, roles.describe(role))
     for name in roles.unused_times():

@@ -9,7 +9,7 @@ from typing import Any
 
 from earlyrisk.collections.columns import Columns, Record
 from earlyrisk.collections.files.source import NotPosts, Source
-from earlyrisk.collections.syntax.envelopes import THREAD_KEYS, json_records
+from earlyrisk.collections.syntax.envelopes import THREAD_KEYS, json_records, unwrapped
 from earlyrisk.collections.syntax.frames import parquet_rows
 from earlyrisk.collections.syntax.json_values import script_name
 from earlyrisk.collections.syntax.tables import table_records
@@ -113,7 +113,9 @@ def open_document(source: Source, columns: Columns) -> Document:
     elif syntax == "JSON":
         document = Document(source, syntax, *json_records(source, columns))
     elif syntax == "Parquet":
-        document = Document(source, syntax, "row", enumerate(parquet_rows(source), 1))
+        document = Document(
+            source, syntax, "row", unwrapped(source, columns, "row", enumerate(parquet_rows(source), 1))
+        )
     else:
         return Document(source, syntax, *table_records(source, columns))
     if not document.sample:

@@ -1,7 +1,7 @@
 """Finding the posts in JSON: in a list, inside an API's or an export's wrapping, or in pandas' layouts."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
 from earlyrisk.collections.columns import NONE, Columns, Record, dig, plain, role_of
@@ -25,17 +25,20 @@ Path = tuple[str, ...]
 def json_records(source: Source, columns: Columns) -> tuple[str, Iterator[tuple[int, Record]]]:
     """Return what a record's number counts, and each record with its number."""
     unit, values = json_values(source)
+    return unit, unwrapped(source, columns, unit, values)
 
-    def numbered() -> Iterator[tuple[int, Record]]:
-        for count, (line, record) in enumerate(_Finder(source.name, columns).in_items(values), 1):
-            if type(record) is dict:
-                yield line or count, record
-            elif count == 1:
-                raise NotPosts(source.name, "the JSON holds no objects")
-            else:
-                raise InputError(f"{source.name} {unit} {line or count}: not a JSON object")
 
-    return unit, numbered()
+def unwrapped(
+    source: Source, columns: Columns, unit: str, values: Iterable[Member]
+) -> Iterator[tuple[int, Record]]:
+    """Yield the posts in some values, each with its value's number or, if that has none, with its own."""
+    for count, (number, record) in enumerate(_Finder(source.name, columns).in_items(values), 1):
+        if type(record) is dict:
+            yield number or count, record
+        elif count == 1:
+            raise NotPosts(source.name, "the JSON holds no objects")
+        else:
+            raise InputError(f"{source.name} {unit} {number or count}: not a JSON object")
 
 
 class _Finder:
@@ -69,7 +72,7 @@ class _Finder:
             return (record for _, record in self.in_items(value))
         if not isinstance(value, dict):
             return iter([value])
-        if rows := self._table(value):
+        if rows := self._table(value) or self._history(value):
             return rows
         keys = [key for key, member in value.items() if self._holds_posts(key, member)]
         if any(is_list(value[key]) for key in keys):  # beside a list, a lone text with no author is no post
@@ -111,6 +114,8 @@ class _Finder:
         first = list(islice(members(value), _GLANCE))
         if key in _PAGES and is_list(value) and all(isinstance(item, dict) for _, item in first):
             return True
+        if type(value) is dict and self._table(value):
+            return True
         return bool(self._own_text(value)) or any(self._holds_posts(*each, depth - 1) for each in first)
 
     def _is_text(self, key: str) -> bool:
@@ -139,7 +144,13 @@ class _Finder:
         if is_list(value.get("columns")) and is_list(value.get("data")):
             names = whole(value["columns"])
             rows = (whole(row) for _, row in members(value["data"]))
-            return (dict(zip(map(str, names), r, strict=False)) if type(r) is list else r for r in rows)
+            labels = chain(members(value.get("index")), repeat((None, None)))
+            return (
+                {"index": label, **dict(zip(map(str, names), row, strict=False))}
+                if type(row) is list
+                else row
+                for row, (_, label) in zip(rows, labels, strict=False)
+            )
         tops = {name: list(islice(members(column), _GLANCE)) for name, column in value.items()}
         index, *others = {tuple(key for key, _ in top) for top in tops.values()} or [()]
         if others or not index or any(key and role_of(key) for key in index):
@@ -152,7 +163,23 @@ class _Finder:
         for cells in zip_longest(*map(members, columns.values())):
             if None in cells or len({index for index, _ in cells}) > 1:
                 raise InputError(f"{self._name}: the columns do not all have the same rows")
-            yield {name: whole(cell) for name, (_, cell) in zip(columns, cells, strict=True)}
+            row = {name: whole(cell) for name, (_, cell) in zip(columns, cells, strict=True)}
+            yield row if cells[0][0] is None else {"index": cells[0][0], **row}
+
+    def _history(self, value: Record) -> Iterator[Record] | None:
+        """Return the posts of a record such as {"user": "ana", "posts": ["a", "b"], "dates": [...]}."""
+        keys = [key for key in value if self._is_text(key) and key != "text" and is_list(value[key])]
+        if len(keys) != 1 or not (_signed(value) or self._named.intersection(map(plain, value))):
+            return None
+        if any(type(text) is not str for _, text in islice(members(value[keys[0]]), 1)):
+            return None
+        value = whole(value)
+        count = len(value[keys[0]])
+        lists = {key: each for key, each in value.items() if type(each) is list and len(each) == count}
+        shared = {
+            key: each for key, each in value.items() if role_of(key) != "id" or plain(key) in self._named
+        }
+        return ({**shared, **{key: each[n] for key, each in lists.items()}} for n in range(count))
 
 
 def _signed(value: Record) -> bool:

@@ -1,12 +1,14 @@
 """The rows of Parquet files and DataFrames, a batch at a time."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from earlyrisk.collections.columns import Record
+from earlyrisk.collections.columns import Record, dig, role_of
 from earlyrisk.collections.files.source import Source
+from earlyrisk.collections.values import quoted
 from earlyrisk.errors import InputError
 
 _BATCH = 1000
@@ -19,11 +21,36 @@ def parquet_rows(source: Source) -> Iterator[Record]:
         shutil.copyfileobj(source.stream, file)
         try:
             table = parquet.ParquetFile(file, buffer_size=2**18, pre_buffer=False)
-            yield from _arrow_rows(table.iter_batches(_BATCH, use_threads=False))
+            classes = _class_names(source, (table.schema_arrow.metadata or {}).get(b"huggingface", b"{}"))
+            for row in _arrow_rows(table.iter_batches(_BATCH, use_threads=False)):
+                for column, names in classes.items():
+                    row[column] = names.get(row.get(column))
+                yield row
         except (ArrowException, OSError, ValueError, OverflowError):
             raise InputError(
                 f"{source.name} is cut short, damaged or not Parquet; download it again"
             ) from None
+
+
+def _class_names(source: Source, metadata: bytes) -> dict[str, dict[Any, str]]:
+    """The hub's class 0 may be the cases, so use the classes' names where one marks the controls."""
+    classes = {}
+    features = dig(json.loads(metadata), ["info", "features"])
+    for column, feature in features.items() if type(features) is dict else ():
+        names = dig(feature, ["names"]) if role_of(column) == "label" else None
+        if names and {str(name).lower() for name in names} & {
+            "control",
+            "none",
+            "negative",
+            "neg",
+            "no",
+            "false",
+        }:
+            classes[column] = dict(enumerate(names))
+        elif names:
+            meanings = ", ".join(f"{n} is {quoted(name)}" for n, name in enumerate(names[:10]))
+            source.report.note(f"label 1 is taken for at risk; in this file {meanings}", source.name)
+    return classes
 
 
 def is_frame(value: Any) -> bool:
@@ -43,6 +70,8 @@ def frame_rows(frame: Any) -> Iterator[Record]:
     # Arrow would refuse pandas' columns of mixed types.
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
+    if frame.index.nlevels == 1 and frame.index.dtype.kind != "i" and "index" not in frame.columns:
+        frame = frame.rename_axis("index").reset_index()
     names = distinct(map(str, frame.columns))
     for start in range(0, len(frame), _BATCH):
         part = frame.iloc[start : start + _BATCH].astype(object)

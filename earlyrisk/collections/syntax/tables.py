@@ -27,6 +27,7 @@ def table_records(
         roles = roles_among(cells, columns)
         return len(roles) if len(cells) > 1 or "text" in roles else 0
 
+    head = source.head()
     if is_workbook(source):
         unit, rows = "row", sheet_rows(source, columns.get("sheet"), fitness)
     else:
@@ -38,7 +39,16 @@ def table_records(
     header = [cell.strip() for cell in top[start][1]]
     if not fitness(header):
         raise NotPosts(source.name, no_column("text", header))
-    return unit, _named(f"{source.name} {unit}", header, chain(top[start + 1 :], rows)), distinct(header)
+    below = top[start + 1 :]
+    if len(below) > 1 and below[1][1][0].startswith('{"ImportId"'):  # Qualtrics writes three rows of headings
+        below = below[2:]
+    numbered = (
+        len(row) > len(header) and row[-1] and row[0] == str(n) for n, (_, row) in enumerate(below, 1)
+    )
+    if len(below) > 1 and all(numbered) and head.startswith('"'):
+        header = ["", *header]  # R gives its rows' numbers no heading
+    names = distinct([header[0] or "index", *header[1:]])  # nor does pandas give its index one
+    return unit, _named(f"{source.name} {unit}", header, names, chain(below, rows)), names
 
 
 def _delimited_rows(source: Source, fitness: Callable[[list[str]], int]) -> Iterator[Row]:
@@ -137,8 +147,10 @@ def _are_dated(lines: list[str], delimiter: str, width: int) -> bool:
     return any(all(_DATE.match(row[n]) for row in rows) for n in range(width))
 
 
-def _named(place: str, header: list[str], rows: Iterable[Row]) -> Iterator[tuple[int, dict[str, str]]]:
-    width, names = max(number for number, name in enumerate(header, 1) if name), distinct(header)
+def _named(
+    place: str, header: list[str], names: list[str], rows: Iterable[Row]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    width = max(number for number, name in enumerate(header, 1) if name)
     for number, cells in rows:
         if len(cells) != len(header) and (len(cells) < width or any(map(str.strip, cells[len(header) :]))):
             raise InputError(

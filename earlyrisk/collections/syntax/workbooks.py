@@ -9,6 +9,7 @@ from itertools import chain, islice, repeat
 from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring, iterparse
 
+from earlyrisk.collections.columns import role_of
 from earlyrisk.collections.files.source import HEADER_ROWS, Row, Source
 from earlyrisk.collections.values import Formula, as_string
 from earlyrisk.errors import InputError
@@ -45,7 +46,10 @@ def sheet_rows(source: Source, name: str | None, fitness: Callable[[list[str]], 
             choices = ", ".join(map(repr, fit or book.sheet_names))
             raise InputError(f"{source.name}: choose a sheet with --columns sheet=NAME from {choices}")
         title = (fit or titles)[0]
-        return _rows(sheets[title], _formulas_without_values(archive, title) if archive else {})
+        rows = _rows(sheets[title], _formulas_without_values(archive, title) if archive else {})
+        if archive and "content.xml" in archive.namelist():  # calamine cannot tell an ODS's merged cells
+            return rows
+        return _unmerged(rows, sheets[title], lambda: book.get_sheet_by_name(title, load_merged_cells=True))
     except (CalamineError, zipfile.BadZipFile, ParseError) as error:
         if "limit" in str(error):
             raise InputError(
@@ -67,6 +71,28 @@ def _rows(sheet: Any, formulas: Formulas) -> Iterator[Row]:
                 cells[column - left] = Formula(f"={formula}")
         if any(map(str.strip, cells)):
             yield number, cells
+
+
+def _unmerged(rows: Iterator[Row], sheet: Any, with_merges: Callable[[], Any]) -> Iterator[Row]:
+    """Give an author's cell to each row that it spans. Merges are loaded only once such a cell is empty."""
+    top = list(islice(rows, HEADER_ROWS))
+    columns = {n for _, cells in top for n, cell in enumerate(cells) if role_of(cell[:200]) == "subject"}
+    above: dict[int, str] = {}
+    spanned: set[tuple[int, int]] | None = None
+    for number, cells in chain(top, rows):
+        for column in columns:
+            if cells[column]:
+                above[column] = cells[column]
+            elif column in above and role_of(above[column]) is None:
+                if spanned is None:
+                    merges = with_merges().merged_cell_ranges
+                    spanned = {
+                        (row + 1, left)
+                        for (first, left), (last, _) in merges
+                        for row in range(first + 1, min(last, sheet.end[0]) + 1)
+                    }
+                cells[column] = above[column] if (number, column + sheet.start[1]) in spanned else ""
+        yield number, cells
 
 
 def _cell(value: Any) -> str:
