@@ -19,7 +19,7 @@ from earlyrisk.ledger.erasure import forgotten_among
 from earlyrisk.ledger.notices import store_findings
 from earlyrisk.ledger.queries import reading
 from earlyrisk.ledger.runs import Run, add_run, check_name, list_runs
-from earlyrisk.monitor.fold import MAX_EVIDENCE, Finding, Fold, as_date, gravest, is_due, strongest
+from earlyrisk.monitor.fold import MAX_EVIDENCE, Finding, Fold, aged, as_date, gravest, is_due, strongest
 from earlyrisk.monitor.policies import Policy, is_built_in
 from earlyrisk.monitor.state import Lead, Report
 from earlyrisk.records import Evidence, Signals, Signs, digest
@@ -147,13 +147,16 @@ def _findings(fold: Fold, rows: Sequence[Row]) -> Iterator[Finding]:
     leads = [_lead(k, rows[k - 1]) for _, k in sorted(risks)[:MAX_EVIDENCE]]
     row = rows[first - 1]
     alert = fold.alert(row[SUBJECT], first, row[SCORE], row[POST], strongest(leads) if leads else ())
-    yield (last := Finding(alert, 0, row[WRITTEN_AT], now))
+    yield (finding := Finding(alert, 0, row[WRITTEN_AT], now))
+    last = finding.report
     for k, row in enumerate(rows[first:], first + 1):
+        last = aged(last, row[WRITTEN_AT])
         if row[JUDGED] and row[RISK] is not None and row[RISK] >= policy.followup_bar(k):
             leads = [_lead(k, row)]
-            if is_due(last.report, Report(k, row[WRITTEN_AT], gravest(leads))):
+            if is_due(last, Report(k, row[WRITTEN_AT], gravest(leads))):
                 followup = fold.followup(row[SUBJECT], k, row[SCORE], row[POST], leads)
-                yield (last := Finding(followup, 0, row[WRITTEN_AT], now))
+                yield (finding := Finding(followup, 0, row[WRITTEN_AT], now))
+                last = finding.report
 
 
 def _signals(row: Row) -> Signals:

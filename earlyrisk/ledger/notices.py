@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -18,7 +19,7 @@ from sqlalchemy import Connection, exists, select
 
 from earlyrisk.ledger import bulk, tables
 from earlyrisk.ledger.recall import RoundKey, known_rounds
-from earlyrisk.monitor.fold import Finding, is_due
+from earlyrisk.monitor.fold import QUIET_ROUNDS, Finding, aged, is_due
 from earlyrisk.monitor.state import Report
 from earlyrisk.records import Alert, Followup, Sign, gravity
 
@@ -114,17 +115,19 @@ def announce_backlog(connection: Connection, run: Run, now: float) -> dict[str, 
 def _announce(connection: Connection, run: Run, findings: Sequence[Finding], now: float) -> dict[str, int]:
     known = lock_cases(connection, run.stream_id, [finding.record.subject for finding in findings])
     places = _places_in_other_runs(connection, run, findings, known)
+    times = _times_since_notice(connection, run, {subject for subject, *_ in places})
     changed: dict[str, Case] = {}
     alerts: list[tuple[Any, ...]] = []
     followups: list[tuple[Any, ...]] = []
     for finding in findings:
         r = finding.record
         case = changed.get(r.subject) or known.get(r.subject) or Case(run.stream_id, r.subject, r.id)
-        if case.notices and not _is_news(finding, run, case, places):
+        if case.notices and not _is_news(finding, run, case, places, times.get(r.subject, {})):
             continue
         changed[r.subject] = case
         case.notices += 1
-        case.last_run_id, case.last_k, case.last_written_at, case.last_sign = run.id, *astuple(finding.report)
+        case.last_run_id, case.last_k = run.id, r.k
+        case.last_written_at, case.last_sign = finding.written_at, r.sign
         case.wait(r.sign, now)
         if case.notices == 1:
             alerts.append((run.stream_id, r.subject, r.id, run.id, r.k, r.score, r.post, as_json(r),
@@ -141,12 +144,15 @@ def _announce(connection: Connection, run: Run, findings: Sequence[Finding], now
     return {"alerts": len(alerts), "followups": len(followups)}
 
 
-def _is_news(finding: Finding, run: Run, case: Case, places: Mapping[RoundKey, int]) -> bool:
+def _is_news(
+    finding: Finding, run: Run, case: Case, places: Mapping[RoundKey, int], times: Mapping[int, float]
+) -> bool:
     """Whether to tell of a subject again. A run that reads old posts must not repeat another's notices."""
     if case.last_run_id == run.id:
         return finding.record.k > case.last_k
     k = places.get(_key(finding), sys.maxsize)
-    last = Report(case.last_k, case.last_written_at, case.last_sign)
+    between = (time for at, time in times.items() if at <= k)
+    last = reduce(aged, between, Report(case.last_k, case.last_written_at, case.last_sign))
     return k > last.k and is_due(last, Report(k, finding.written_at, finding.record.sign))
 
 
@@ -161,6 +167,25 @@ def _places_in_other_runs(
     return {
         key: k for other, wanted in keys.items() for key, k in known_rounds(connection, other, wanted).items()
     }
+
+
+def _times_since_notice(connection: Connection, run: Run, subjects: set[str]) -> dict[str, dict[int, float]]:
+    """Return the times of the rounds just after each subject's last notice, in the run that gave it."""
+    times: dict[str, dict[int, float]] = defaultdict(dict)
+    if subjects:
+        case, rounds = tables.cases.c, tables.assessments.c
+        rows = connection.execute(
+            select(rounds.subject, rounds.k, rounds.written_at)
+            .where(bulk.owned(case.stream_id, run.stream_id), bulk.among(connection, case.subject, subjects))
+            .where(rounds.run_id == case.last_run_id, rounds.subject == case.subject)
+            .where(
+                rounds.k.between(case.last_k + 1, case.last_k + QUIET_ROUNDS), rounds.written_at.is_not(None)
+            )
+            .order_by(rounds.k)
+        )
+        for subject, k, time in rows:
+            times[subject][k] = time
+    return times
 
 
 def _key(finding: Finding) -> RoundKey:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from earlyrisk.monitor.model import Reading
 from earlyrisk.monitor.policies import Policy
@@ -31,7 +31,7 @@ MAX_EVIDENCE = 3
 MAX_EXCERPT = 2000
 WEAKEST_EVIDENCE = 0.5  # as a share of the strongest's weight
 QUIET_SECONDS = 24 * 3600  # between two reports of one subject, unless the second is graver
-QUIET_ROUNDS = 10  # the same, where a post has no time
+QUIET_ROUNDS = 10  # the same, where a post has no time and those between them do not show a day
 
 
 class Arrival(Struct, gc=False):
@@ -114,6 +114,8 @@ class Fold:
             if arrival.partition != partition and arrival.partition is not None:
                 moved, partition = moved or partition is not None, arrival.partition
             signals, alert, followup = _highest(readings), None, None
+            if reported:
+                reported = aged(reported, written_at(round))
             if not alerted:
                 alerted, held = policy.decide(held, k, score, signals, judged)
                 if alerted:
@@ -158,14 +160,28 @@ class Fold:
         return Lead(reading.weight, evidence, text)
 
 
+def aged(last: Report, time: float | None) -> Report:
+    """Return the last report after one more round, harmless or not, that was written at `time`."""
+    if time is None or last.lapsed:
+        return last
+    start = last.clock if last.time is None else last.time
+    if start is None:
+        return replace(last, clock=time)
+    return replace(last, lapsed=True) if _a_day_apart(start, time) else last
+
+
 def is_due(last: Report | None, new: Report) -> bool:
     """Whether a follow-up is to be raised, given what was last reported of the subject."""
     if last is None or gravity(new.sign) < gravity(last.sign):
         return True
     if new.time is None or last.time is None:
-        return new.k - last.k >= QUIET_ROUNDS
+        return last.lapsed or new.k - last.k >= QUIET_ROUNDS
+    return _a_day_apart(last.time, new.time)
+
+
+def _a_day_apart(one: float, other: float) -> bool:
     # In either direction, so that one post dated far ahead cannot silence all later ones.
-    return abs(new.time - last.time) >= QUIET_SECONDS
+    return abs(one - other) >= QUIET_SECONDS
 
 
 def own_risk(reading: Reading) -> float:

@@ -20,6 +20,8 @@ class Report(Struct, frozen=True, array_like=True, gc=False):
     k: int
     time: float | None
     sign: Sign | None
+    clock: float | None = None  # where `time` is None: that of the first dated round since
+    lapsed: bool = False  # whether the dated rounds since show that the quiet time is over
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):

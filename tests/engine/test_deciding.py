@@ -22,7 +22,7 @@ def posts(seed):
     chance, start = random.Random(seed), datetime(2024, 1, 1, tzinfo=UTC)
     for n in range(400):
         subject = chance.choice("aaaaaabcdefg")
-        time = start + timedelta(hours=n) if subject in "abc" else None
+        time = start + timedelta(hours=n) if subject in "abc" and n % 3 else None
         sign = chance.choice(["", "", "", "past", "passive", "active"])
         yield Post(subject, f"{chance.random() ** 4} {sign}", f"{seed}-{n}", time)
 

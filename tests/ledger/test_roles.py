@@ -1,6 +1,7 @@
 """Several runs on one stream: what each counts as its own, and what people are told."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,16 @@ def test_run_neither_joins_a_stream_unasked_nor_touches_a_workers_run(cli, light
             retire(monitor.ledger, monitor.run)
         retire(monitor.ledger, find_run(monitor.ledger, "trial"))
         assert roles(monitor.ledger) == {"live": "live", "trial": "retired"}
+
+
+def test_a_successor_tells_of_a_crisis_that_is_months_after_an_undated_alert(ledger_url, sql):
+    january, june = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 6))
+    posts = [
+        Post(subject, text, str(k), time)
+        for subject, last in (("months", june), ("same day", january))
+        for k, (text, time) in enumerate([("0.6", None), ("0.1", january), ("0.4", last), ("0.1", june)])
+    ]
+    for run, policy in (("old", "threshold:0.5"), ("new", "delay:0.3,3")):
+        with scripted(policy, db=ledger_url, run=run, stream="s", take_over=run == "new") as monitor:
+            monitor.feed(posts)
+    assert sql(TOLD) == [("months", 1, "old"), ("months", 2, "new"), ("same day", 1, "old")]

@@ -33,8 +33,23 @@ def followups(posts):
         ),
         ([("0.9 passive", 0), ("0.4 active", 1)], []),
         ([("0.9", 10**6), ("0.9", 0), ("0.9", 1), ("0.9", 24)], [2, 4]),
+        ([("0.9", None), ("0.1", 0), ("0.9", 23), ("0.9", 24), ("0.9", 25)], [4]),
+        ([("0.9", 0), ("0.1", 23), ("0.9", None), ("0.1", 24), ("0.9", None), ("0.9", None)], [5]),
+        ([("0.9", 0), ("0.1", 10**6), ("0.9", 1)], []),
     ],
-    ids=["new post", "a day", "a burst", "no times", "some times", "graver", "under the bar", "wrong clock"],
+    ids=[
+        "new post",
+        "a day",
+        "a burst",
+        "no times",
+        "some times",
+        "graver",
+        "under the bar",
+        "wrong clock",
+        "undated alert",
+        "undated crisis",
+        "stray date",
+    ],
 )
 def test_which_rounds_raise_a_followup(posts, rounds):
     assert followups(posts) == rounds
