@@ -107,7 +107,11 @@ def review_command(
             by = getpass.getuser()
     ledger = open_ledger(db, create=False)
     review = add_review(ledger, find_run(ledger, run), subject, verdict, by, note)
-    print_facts(_dated(review), as_json)
+    facts = _dated(review)
+    if not as_json:
+        del facts["reviewed_at"]
+        facts["time"] = f"{facts['time']:%Y-%m-%d %H:%M:%S} UTC"
+    print_facts(facts, as_json)
 
 
 @commands.command("label")

@@ -45,6 +45,7 @@ class Case(Struct):
     waiting_since: float | None = None
     taken_by: str | None = None
     taken_until: float | None = None
+    taken_in: str | None = None
 
     def wait(self, sign: Sign | None, since: float) -> None:
         """Add a notice to those that await review."""

@@ -60,7 +60,16 @@ def add_review(
         if not is_live(connection, run):
             raise InputError(f"run {run.name!r} is not live, so nobody waits for it: review in the live run")
         if not (case := lock_cases(connection, run.stream_id, [subject]).get(subject)):
-            raise InputError(f"that subject has no alert in the stream {run.stream!r}")
+            known = (
+                "SELECT rounds FROM subject_outcomes WHERE run = :run AND subject = :subject AND rounds > 0"
+            )
+            if query(connection, known, run=run.name, subject=subject):
+                raise InputError(
+                    f"that subject has no alert in the stream {run.stream!r}, so nothing to review"
+                )
+            raise InputError(
+                f"run {run.name!r} has no posts by that subject: check the id's spelling and case"
+            )
         earlier = reviews_of(connection, run, [subject])
         same = select(reviews.c.number).where(
             reviews.c.stream_id == run.stream_id, reviews.c.subject == subject, reviews.c.id == id
@@ -84,57 +93,69 @@ def add_review(
 
 def _reviewed(case: Case, covers: int, unseen: list[Row]) -> Case:
     case.covered, case.reviews, case.gravity = covers, case.reviews + 1, gravity(None)
-    case.sign = case.waiting_since = case.taken_by = case.taken_until = None
+    case.sign = case.waiting_since = case.taken_by = case.taken_until = case.taken_in = None
     for notice in unseen:
         case.wait(notice["sign"], notice["committed_at"])
     return case
 
 
-def take_next(engine: Engine, run: Run, by: str, skip: Collection[str] = ()) -> str | None:
-    """Hold the first waiting subject whom nobody else holds, in place of the one that `by` held."""
-    release(engine, run, by)
+def take_next(engine: Engine, run: Run, by: str, skip: Collection[str] = (), window: str = "") -> str | None:
+    """Hold the first waiting subject whom nobody else holds, in place of the one that `by` held.
+
+    The same name in another `window` counts as somebody else.
+    """
+    release(engine, run, by, window=window)
     with writing(engine) as connection:
         if not is_live(connection, run):
             return None
         first = (
             select(cases.c.subject)
-            .where(_free(run, by), cases.c.subject.not_in(list(map(storable, skip))))
+            .where(_free(run, by, window), cases.c.subject.not_in(list(map(storable, skip))))
             .order_by(cases.c.gravity, cases.c.waiting_since, cases.c.subject)
             .limit(1)
         )
         if (subject := connection.scalar(first.with_for_update(skip_locked=True))) is not None:
-            _hold(connection, run, subject, by)
+            _hold(connection, run, subject, by, window)
         return subject
+
+
+def hold(engine: Engine, run: Run, subject: str, by: str, window: str = "") -> bool:
+    """Hold the subject, or renew the hold, unless someone else has it. Return whether `by` has it now."""
+    subject = storable(subject)
+    release(engine, run, by, keep=subject, window=window)
+    with writing(engine) as connection:
+        return is_live(connection, run) and _hold(connection, run, subject, by, window)
 
 
 def take(engine: Engine, run: Run, subject: str, by: str) -> str | None:
     """Hold the subject, or renew the hold, unless someone else has it. Return the holder."""
-    subject = storable(subject)
-    release(engine, run, by, keep=subject)
-    with writing(engine) as connection:
-        if not is_live(connection, run):
-            return None
-        _hold(connection, run, subject, by)
-        held = (cases.c.stream_id == run.stream_id, cases.c.subject == subject, tables.WAITING)
-        return connection.scalar(select(cases.c.taken_by).where(*held))
+    hold(engine, run, subject, by)
+    holder = "SELECT max(taken_by) AS name FROM review_queue WHERE run = :run AND subject = :subject"
+    with reading(engine) as connection:
+        return query(connection, holder, run=run.name, subject=storable(subject))[0]["name"]
 
 
-def release(engine: Engine, run: Run, by: str, keep: str = "") -> None:
+def release(engine: Engine, run: Run, by: str, keep: str = "", window: str = "") -> None:
     # A transaction of its own: one that locked two subjects could deadlock with a commit.
     check_id("the reviewer's name", by)
-    held = (cases.c.stream_id == run.stream_id, cases.c.taken_by == by, cases.c.subject != keep)
+    held = (cases.c.stream_id == run.stream_id, _held_by(by, window), cases.c.subject != keep)
     with writing(engine) as connection:
-        connection.execute(update(cases).where(*held).values(taken_by=None, taken_until=None))
+        connection.execute(update(cases).where(*held).values(taken_by=None, taken_until=None, taken_in=None))
 
 
-def _free(run: Run, by: str) -> ColumnElement[bool]:
-    unheld = cases.c.taken_by.is_(None) | (cases.c.taken_by == by) | (cases.c.taken_until <= time.time())
+def _held_by(by: str, window: str) -> ColumnElement[bool]:
+    return (cases.c.taken_by == by) & (cases.c.taken_in == window)
+
+
+def _free(run: Run, by: str, window: str) -> ColumnElement[bool]:
+    unheld = cases.c.taken_by.is_(None) | _held_by(by, window) | (cases.c.taken_until <= time.time())
     return (cases.c.stream_id == run.stream_id) & cases.c.waiting_since.is_not(None) & unheld
 
 
-def _hold(connection: Connection, run: Run, subject: str, by: str) -> None:
-    free = update(cases).where(_free(run, by), cases.c.subject == subject)
-    connection.execute(free.values(taken_by=by, taken_until=time.time() + HOLD_SECONDS))
+def _hold(connection: Connection, run: Run, subject: str, by: str, window: str) -> bool:
+    free = update(cases).where(_free(run, by, window), cases.c.subject == subject)
+    held = free.values(taken_by=by, taken_in=window, taken_until=time.time() + HOLD_SECONDS)
+    return connection.execute(held).rowcount > 0
 
 
 def reviews_of(connection: Connection, run: Run, subjects: Collection[str] | None = None) -> list[Row]:

@@ -199,6 +199,7 @@ cases = Table(
     Column("waiting_since", Double),
     Column("taken_by", Text),
     Column("taken_until", Double),
+    Column("taken_in", Text),  # the window, which tells apart reviewers who share a name
     Index(
         "cases_queue",
         "stream_id",

@@ -19,7 +19,8 @@ JOIN runs raiser ON raiser.id = n.run_id;
 CREATE VIEW review_queue AS
 SELECT r.name AS run, c.subject, c.sign, c.gravity, c.waiting_since, c.notices,
        c.notices - c.covered AS unreviewed, c.reviews,
-       CASE WHEN c.taken_until > (SELECT seconds FROM internal_now) THEN c.taken_by END AS taken_by
+       CASE WHEN c.taken_until > (SELECT seconds FROM internal_now) THEN c.taken_by END AS taken_by,
+       CASE WHEN c.taken_until > (SELECT seconds FROM internal_now) THEN c.taken_in END AS taken_in
 FROM runs r
 JOIN cases c ON c.stream_id = r.stream_id AND c.waiting_since IS NOT NULL
 WHERE r.role = 'live';

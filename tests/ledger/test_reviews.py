@@ -6,7 +6,7 @@ import pytest
 
 from earlyrisk.ledger import reviews
 from earlyrisk.ledger.queries import reading
-from earlyrisk.ledger.reviews import add_review, kept_text, review_figures, take, take_next
+from earlyrisk.ledger.reviews import add_review, hold, kept_text, review_figures, take_next
 from tests.fixtures.scripted import play
 
 QUEUE = "SELECT subject, sign, unreviewed FROM review_queue ORDER BY gravity, waiting_since, subject"
@@ -50,11 +50,12 @@ def test_two_reviewers_never_hold_one_person(ledger, ledger_url):
 
 def test_a_hold_ends_when_its_holder_moves_on_or_lets_it_lapse(ledger, ledger_url, sql, monkeypatch):
     run = play(ledger_url, "r", {"a": [0.9], "b": [0.9]})
-    assert [take_next(ledger, run, "ann"), take(ledger, run, "a", "bo")] == ["a", "ann"]
-    assert [take_next(ledger, run, "ann", skip=["a"]), take(ledger, run, "a", "bo")] == ["b", "bo"]
+    assert [take_next(ledger, run, "ann"), hold(ledger, run, "a", "bo")] == ["a", False]
+    assert [take_next(ledger, run, "ann", skip=["a"]), hold(ledger, run, "a", "bo")] == ["b", True]
     assert take_next(ledger, run, "cy") is None
+    assert (take_next(ledger, run, "ann", window="2"), hold(ledger, run, "b", "ann", "2")) == (None, False)
     monkeypatch.setattr(reviews, "HOLD_SECONDS", -1)
-    take(ledger, run, "a", "bo")
+    hold(ledger, run, "a", "bo")
     assert sql("SELECT taken_by FROM review_queue ORDER BY subject") == [(None,), ("ann",)]
     assert take_next(ledger, run, "cy") == "a"
 
@@ -91,6 +92,10 @@ def test_the_commands_review_and_export(cli):
     assert [followup[key] for key in ("subject", "k", "follows", "run")] == ["a", 2, alert["id"], run.name]
     assert ",'=a joke," in cli("export", "reviews", "--format", "csv").out
     assert alert["id"] in cli("export", "followups", "--format", "csv").out
-    for wrong, cause in ((["well"], "has no alert"), (["a", "--note", "x" * 2001], "the limit is 2,000")):
+    for wrong, cause in (
+        (["well"], "has no alert"),
+        (["Well"], "no posts by"),
+        (["a", "--note", "x" * 2001], "the limit is 2,000"),
+    ):
         result = cli("review", "--verdict", "unsure", *wrong)
         assert (result.code, cause in result.err) == (2, True)
