@@ -65,7 +65,7 @@ def tune_command(
     run: OptionalRun = None,
     measure: Annotated[
         Literal["f_latency", "f1", "erde_5", "erde_30", "erde_50"] | None,
-        Option(help="What to optimise. Default: f_latency."),
+        Option(help="What to optimise. Default: f_latency or, with --verdicts, to lose nobody confirmed."),
     ] = None,
     false_alarm_rate: Annotated[
         float | None,
@@ -130,7 +130,7 @@ def tune_command(
                 ledger,
                 found,
                 policies,
-                goal,
+                "keep_confirmed" if verdicts and measure is None and false_alarm_rate is None else goal,
                 gold=labels,
                 verdicts=verdicts,
                 all_controls=all_controls,
@@ -151,7 +151,25 @@ def print_workload(result: Mapping[str, Any]) -> None:
     rows = [[title, *result[key].values()] for key, title in _COLUMNS.items() if key in result]
     title = "{subjects:,} subjects over {days:,.1f} days".format_map(result)
     print_table(title, ["", "Alerts", "A day", "Busiest day"], rows)
+    if result["already_within"]:
+        print("The policy is already within this workload, so its threshold stays.")
+        print(
+            "To use the spare capacity, give the lowest threshold you accept, such as --policy threshold:0.3."
+        )
     print("Follow-ups come on top of these. A workload says nothing of who is missed.")
+
+
+def print_verdicts(result: Mapping[str, Any]) -> None:
+    rows = [[title, result[key]["tp"], result[key]["fp"]] for key, title in _COLUMNS.items() if result[key]]
+    print_table("People alerted", ["", "Confirmed", "False alarms"], rows)
+    before, tuned = result["before"], result["tuned"]
+    print(f"This policy would have lost {before['tp'] - tuned['tp']:,} of the {before['tp']:,} confirmed.")
+    if tuned["fp"] < before["fp"] and result["goal"] == "keep_confirmed":
+        print(
+            f"On average it may lose up to 1 in {before['tp'] + 1:,} of those who would be confirmed later."
+        )
+    print("Verdicts show false alarms, not misses: nobody reviewed the people who have no alert.")
+    print("So the threshold can only rise.")
 
 
 def print_tuning(result: Mapping[str, Any]) -> None:
@@ -165,18 +183,18 @@ def print_tuning(result: Mapping[str, Any]) -> None:
         ]
         print_table(f"Candidates by {goal}", ["Policy", "tuned", "tuned, held out"], rows)
     columns = {title: result[key] for key, title in _COLUMNS.items() if result[key]}
-    if result["controls"] < result["subjects"]:
+    if result["controls"] < result["subjects"] and result["goal"] != "keep_confirmed":
         print_metrics(columns)
-    rates = ", ".join(f"{found['false_alarm_rate']:.1%} ({title})" for title, found in columns.items())
-    print(f"Of {result['controls']:,} controls, ever alerted: {rates}.")
     if result["verdicts"]:
-        print("Verdicts show false alarms, not misses: nobody reviewed the people who have no alert.")
-        print("So recall is only the share of confirmed alerts that stay, and the threshold can only rise.")
+        print_verdicts(result)
+    else:
+        rates = ", ".join(f"{found['false_alarm_rate']:.1%} ({title})" for title, found in columns.items())
+        print(f"Controls: {result['controls']:,}. Ever alerted: {rates}.")
     if not result["held_out"]:
         print("There are too few subjects to check the policy on held-out ones.")
     if result["fitted_on"] is None:
-        print("This holds only if the bundle was not fitted on these subjects, which could not be checked.")
-        print("--model FOLDER checks it for a bundle that was trained on histories.")
+        print("This holds only if the model was not fitted on these subjects, which could not be checked.")
+        print("If it is a bundle that earlyrisk trained on histories, --model FOLDER checks it.")
     elif result["fitted_on"]:
         print(f"Left out {result['fitted_on']:,} subjects that the bundle was fitted on.")
     if isinstance(budget := result["goal"], Budget):

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Engine, func, select, text
 
 from earlyrisk.ledger import tables
 from earlyrisk.ledger.runs import Run
-from earlyrisk.ledger.tables import assessments, labels, offsets
+from earlyrisk.ledger.tables import assessments, cases, labels, offsets
 from earlyrisk.records import Alert, Followup, Signs
 
 Row = dict[str, Any]
@@ -189,26 +189,22 @@ class ScoreHistory(NamedTuple):
     scores: np.ndarray
     judged: np.ndarray
     times: np.ndarray  # of each round: when it was written or, with no such time, received
-    verdict: str | None  # of the last review
+    verdict: str | None  # on all of their notices together
 
 
 def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
     own = assessments.c
     gold = select(labels.c.subject, labels.c.label).where(labels.c.stream_id == run.stream_id)
     firsts = select(own.subject, own.content_hash).where(own.run_id == (run.source_id or run.id), own.k == 1)
-    verdicts = text("SELECT subject, verdict FROM run_reviews WHERE run = :run ORDER BY number")
     rounds = text(
         "SELECT subject, score, judged, coalesce(written_at, received_at) FROM timelines"
         " WHERE run = :run ORDER BY subject, k"
     )
     label_of: dict[str, int]
     hash_of: dict[str, int]
-    verdict_of: dict[str, str]
     with reading(engine) as connection:
-        label_of, hash_of, verdict_of = (
-            dict(connection.execute(query).all())
-            for query in (gold, firsts, verdicts.bindparams(run=run.name))
-        )
+        label_of, hash_of = (dict(connection.execute(query).all()) for query in (gold, firsts))
+        verdict_of = _verdicts(connection, run)
         rows = connection.execute(rounds.execution_options(yield_per=10_000), {"run": run.name})
         for subject, group in groupby(rows, itemgetter(0)):
             _, scores, judged, times = zip(*group, strict=True)
@@ -216,3 +212,17 @@ def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
             yield ScoreHistory(
                 subject, label_of.get(subject), hash_of[subject], *columns, verdict_of.get(subject)
             )
+
+
+def _verdicts(connection: Connection, run: Run) -> dict[str, str]:
+    """One confirmed notice confirms a subject. They are a false alarm only if every notice was found one."""
+    rows = query(connection, "SELECT * FROM run_reviews WHERE run = :run ORDER BY number", run=run.name)
+    corrected = {(row["subject"], row["covers"]): row["verdict"] for row in rows}
+    given: dict[str, set[str]] = {}
+    for (subject, _), verdict in corrected.items():
+        given.setdefault(subject, set()).add(verdict)
+    unread = select(cases.c.subject).where(cases.c.stream_id == run.stream_id, tables.WAITING)
+    for subject in given.keys() & set(connection.scalars(unread)):
+        given[subject].add("unsure")
+    order = ("confirmed", "unsure", "false-alarm")
+    return {subject: min(own, key=order.index) for subject, own in given.items()}

@@ -13,7 +13,7 @@ from earlyrisk.ledger.queries import run_outcomes, score_histories
 from earlyrisk.ledger.runs import Run
 from earlyrisk.models.bundle import find_bundle, read_manifest
 from earlyrisk.monitor.policies import POLICIES, Threshold, built_in_policy
-from earlyrisk.tuning.thresholds import Budget, Measure, above_all_but, reaches
+from earlyrisk.tuning.thresholds import Budget, Keep, Measure, above_all_but, reaches
 from earlyrisk.tuning.training_subjects import read_fitted, read_out_of_fold
 from earlyrisk.tuning.validation import Labelled, tune
 
@@ -26,7 +26,7 @@ def tune_run(
     ledger: Engine,
     run: Run,
     policies: Sequence[str],
-    goal: Measure | Budget,
+    goal: Measure | Budget | Keep,
     *,
     gold: Mapping[str, int],
     verdicts: bool = False,
@@ -80,7 +80,10 @@ def tune_out_of_fold(model: str, policies: Sequence[str], goal: Measure | Budget
 
 
 def tune_workload(ledger: Engine, run: Run, policies: Sequence[str], per_day: float) -> dict[str, Any]:
-    """Return the policy that would have raised at most `per_day` alerts a day, on average."""
+    """Return the policy that would have raised at most `per_day` alerts a day, on average.
+
+    The threshold only rises: spare capacity is no reason for more false alarms.
+    """
     if not 0 < per_day < math.inf:
         raise InputError(f"--alerts-per-day is {per_day:g}; it must be above 0")
     if len(policies) > 1:
@@ -93,13 +96,9 @@ def tune_workload(ledger: Engine, run: Run, policies: Sequence[str], per_day: fl
     if days < 1:
         raise InputError(f"a workload needs posts from a day or more, and run {run.name!r} has less")
     allowed = math.floor(per_day * days)
-    if allowed >= len(histories):
-        raise InputError(
-            f"alerting all {len(histories):,} subjects in {days:,.0f} days is within this workload, "
-            "so it sets no threshold: choose a lower --alerts-per-day"
-        )
     reach = reaches(shape, [own.scores for own in histories], [own.judged for own in histories])
-    policy = above_all_but(allowed, shape, reach, "subjects")
+    within = sum(bool(own[-1] >= shape.threshold) for own in reach) <= allowed
+    policy = shape if within else above_all_but(allowed, shape, reach, "subjects")
 
     def workload(alerts: Mapping[str, int | None]) -> dict[str, Any]:
         daily = Counter(own.times[k - 1] // DAY for own in histories if (k := alerts.get(own.subject)))
@@ -107,8 +106,14 @@ def tune_workload(ledger: Engine, run: Run, policies: Sequence[str], per_day: fl
         return {"alerts": daily.total(), "alerts_per_day": daily.total() / days, "busiest_day": busiest}
 
     tuned = {own.subject: policy.first_alert(own.scores.tolist(), own.judged.tolist()) for own in histories}
+    if not within and not any(tuned.values()):
+        raise InputError(
+            f"no threshold alerts anyone and keeps to {per_day:g} a day over this run's {days:,.1f} days: "
+            "choose a higher --alerts-per-day, or tune on a longer run"
+        )
     return {
         "goal": {"alerts_per_day": per_day},
+        "already_within": within,
         "policy": str(policy),
         "subjects": len(histories),
         "days": days,

@@ -19,6 +19,8 @@ from earlyrisk.monitor.policies import Consecutive, Policy
 Measure = Literal["f_latency", "f1", "erde_5", "erde_30", "erde_50"]
 Judged = Sequence[np.ndarray] | None  # whether each round had anything to judge; None means all did
 
+Keep = Literal["keep_confirmed"]
+
 MOST_THRESHOLDS = 1000
 MARGIN = 1e-3  # the most that a threshold stands above the control that sets it
 
@@ -90,6 +92,21 @@ def _best(
     values = -values if goal.startswith("erde") else values
     ties = thresholds[values == values.max()]
     return values.max(), with_threshold(shape, ties[len(ties) // 2])
+
+
+def keeping_positives(
+    shape: Policy, histories: Sequence[np.ndarray], labels: np.ndarray, judged: Judged, lowest: float
+) -> Policy:
+    """Raise the threshold from `lowest` past each control that it can without delaying a positive."""
+    pairs = zip(reaches(shape, histories, judged), labels, strict=True)
+    alerted = [(own[own >= lowest], label) for own, label in pairs if own[-1] >= lowest]
+    if not (positives := [own[0] for own, label in alerted if label]):
+        raise InputError("this run alerted none of the people whom reviewers confirmed")
+    ceiling = float(min(1, *positives))
+    passed = [float(own[-1]) for own, label in alerted if not label and own[-1] < ceiling]
+    if not passed:
+        return with_threshold(shape, lowest)
+    return with_threshold(shape, between(max(passed), min(ceiling, max(passed) + MARGIN)))
 
 
 class Budget(Struct, frozen=True):

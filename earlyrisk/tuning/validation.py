@@ -9,7 +9,7 @@ import numpy as np
 from earlyrisk.errors import InputError
 from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.monitor.policies import Policy
-from earlyrisk.tuning.thresholds import Budget, Measure, best_policy
+from earlyrisk.tuning.thresholds import Budget, Keep, Measure, best_policy, keeping_positives
 
 FOLDS = 5
 
@@ -31,7 +31,7 @@ def deal(labels: np.ndarray, folds: int, seed: int) -> np.ndarray:
 
 
 def tune(
-    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget, lowest: float = 0.0
+    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget | Keep, lowest: float = 0.0
 ) -> dict[str, Any]:
     """Return the best policy, and each candidate at its best threshold, which is `lowest` or higher."""
     if isinstance(goal, Budget) and len(shapes) > 1:
@@ -49,7 +49,7 @@ def tune(
 
 
 def _trial(
-    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget, lowest: float
+    subjects: Sequence[Labelled], shapes: Sequence[Policy], goal: Measure | Budget | Keep, lowest: float
 ) -> dict[str, Any]:
     """Return the policy, its measures on these subjects (`tuned`), and cross-validated (`held_out`)."""
 
@@ -58,6 +58,8 @@ def _trial(
         scores, judged = [subject.scores for subject in group], [subject.judged for subject in group]
         if isinstance(goal, Budget):
             return goal.policy(shapes[0], scores, judged, lowest)
+        if goal == "keep_confirmed":
+            return keeping_positives(shapes[0], scores, _labels(group), judged, lowest)
         return best_policy(shapes, scores, _labels(group), goal, judged, lowest)
 
     policy = fit(subjects)

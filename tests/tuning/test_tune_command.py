@@ -72,7 +72,7 @@ def test_a_bundles_out_of_fold_scores_need_no_run(cli, tmp_path):
     assert [found["subjects"], found["before"]["f1"], found["held_out"]["f1"]] == [50, 0, 1]
 
 
-@pytest.mark.parametrize(("false", "low", "high"), [(0.6, 0.6, 0.8), (0.95, 0.5, 0.8)])
+@pytest.mark.parametrize(("false", "low", "high"), [(0.6, 0.6, 0.61), (0.95, 0.499, 0.501)])
 def test_verdicts_can_raise_the_threshold_and_never_lower_it(cli, false, low, high):
     play("earlyrisk.db", "live", {"a": [0.8], "b": [0.9], "false": [false], "unsure": [0.7], "quiet": [0.45]})
     for subject, verdict in {
@@ -87,6 +87,19 @@ def test_verdicts_can_raise_the_threshold_and_never_lower_it(cli, false, low, hi
     assert "false alarms, not misses" in cli("tune", "--verdicts").out
 
 
+def test_a_person_once_confirmed_is_kept_unless_a_measure_is_asked_for(cli):
+    first = {"back": [0.7], "sure": [0.99], "unread": [0.6], "corrected": [0.6]} | {s: [0.8] for s in "abcde"}
+    play("earlyrisk.db", "live", first)
+    assert cli("review", "corrected", "--verdict", "confirmed").code == 0
+    for subject in first:
+        cli("review", subject, "--verdict", "confirmed" if subject in ("back", "sure") else "false-alarm")
+    play("earlyrisk.db", "live", {"back": [0.7, "0.75 active"], "unread": [0.6, "0.65 active"]})
+    assert cli("review", "back", "--verdict", "false-alarm").code == 0
+    found = cli("tune", "--verdicts", "--json").json
+    assert [found["subjects"], found["tuned"]["tp"], found["policy"]] == [8, 2, "threshold:0.6005"]
+    assert "lost 1 of the 2 confirmed" in cli("tune", "--verdicts", "--measure", "f1").out
+
+
 def test_a_workload_needs_no_labels_and_ignores_a_stray_date(cli):
     start = datetime(2025, 1, 1, tzinfo=UTC)
     posts = [Post(f"s{n}", str(n / 100), time=start + timedelta(days=n % 9)) for n in range(100)]
@@ -96,7 +109,14 @@ def test_a_workload_needs_no_labels_and_ignores_a_stray_date(cli):
     assert (found["days"], found["before"]["alerts"], found["policy"]) == (10, 50, "threshold:0.7905")
     assert found["tuned"] == {"alerts": 20, "alerts_per_day": 2, "busiest_day": 3}
     assert "--policy threshold:0.7905" in cli("tune", "--alerts-per-day", 2).out
-    assert "sets no threshold" in cli("tune", "--alerts-per-day", 20).err
+    for roomy in (6, 20):
+        shown = cli("tune", "--alerts-per-day", roomy).out
+        assert ("already within" in shown, shown.split()[-1]) == (True, "threshold:0.5")
+    assert (
+        cli("tune", "--alerts-per-day", 6, "--policy", "threshold:0.1", "--json").json["tuned"]["alerts"]
+        == 60
+    )
+    assert "no threshold alerts anyone" in cli("tune", "--alerts-per-day", 0.01).err
 
 
 @pytest.mark.parametrize(
