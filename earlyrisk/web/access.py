@@ -6,6 +6,7 @@ import secrets
 import socket
 from base64 import b64decode
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
@@ -42,6 +43,10 @@ class Access:
         names = [name.lower() for name in names]
         self.local = _is_loopback(host) and not names  # a further name means a proxy, and so other machines
         self.names = {"localhost", host.lower(), socket.gethostname().lower(), *names}
+        self.presumed = "unnamed"
+        if self.local:
+            with suppress(KeyError, OSError):  # a container's user may have no name
+                self.presumed = getpass.getuser()
         self.keys = [_key(token or None, None), *map(_reviewers_key, reviewers)]
         for part in ("reviewer", "token"):
             if len({getattr(key, part) for key in self.keys}) < len(self.keys):
@@ -71,8 +76,7 @@ class Access:
         return bool(key.reviewer) or len(self.keys) == 1
 
     def name_of(self, key: Key, typed: str = "") -> str:
-        """Return the name to record. Only a page that is private to this machine presumes its user."""
-        return key.reviewer or typed.strip() or (getpass.getuser() if self.local else "unnamed")
+        return key.reviewer or typed.strip() or self.presumed
 
     def _is_ours(self, request: web.Request) -> bool:
         # Another site can point its own name at this server, but never an address.

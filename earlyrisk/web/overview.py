@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, select, text
 
 from earlyrisk.ledger.queries import Row, activity, query, run_rankings, summarise, view_rows
 from earlyrisk.ledger.runs import Run
@@ -21,7 +21,8 @@ _BAR = "SELECT threshold FROM timelines WHERE run = :run AND subject = :subject 
 
 def marks(run: Run) -> Row:
     """Return a run's name, and what the page says beside it wherever it stands."""
-    return {"run": run.name, "shadow": not run.live, "unfinished": run.unfinished}
+    role = "decided" if run.driver == "decide" else run.role
+    return {"run": run.name, "role": role, "unfinished": run.unfinished}
 
 
 def status(connection: Connection, runs: Sequence[Run]) -> Row:
@@ -35,7 +36,7 @@ def overview(connection: Connection, run: Run) -> Row:
     result = performance(connection, run)
     if result["metrics"]:
         (longest,) = query(connection, _LONGEST, run=run.name)
-        result |= query(connection, _BAR, run=run.name, **longest)[0]
+        result["threshold"] = connection.scalar(text(_BAR), {"run": run.name, **longest})
         result["thresholds"] = view_rows(connection, "threshold_curve", run.name, "threshold")
     return result | {
         "reviews": verdicts(connection, run),

@@ -17,6 +17,7 @@ Group = Sequence[Row]
 
 RANKINGS = {"p_at_10": "P@10", "ndcg_at_10": "NDCG@10", "ndcg_at_100": "NDCG@100"}
 _RATES = [key for key in HEADINGS if key not in COUNTS]
+_DECISIONS = ("tp", "fp", "fn", "precision", "recall", "f1")
 _TESTED = ("precision", "recall", "f1", "erde_5", "erde_50", "f_latency")
 _TEST_COLUMNS = {"difference": "difference", "low": "difference_low", "high": "difference_high", "p": "p"}
 _SPELLED_OUT = {
@@ -78,27 +79,25 @@ def _checkpoints(groups: Sequence[Group]) -> list[int]:
 
 def as_latex(groups: Sequence[Group]) -> str:
     """Return tables for the booktabs package, one under another inside a single `tabular`."""
-    tables = [
-        table
-        for group in groups
-        for make in (_results, _differences, _rankings, _setups)
-        if (table := make(group))
-    ]
+    tables = [table for group in groups for table in _tables(group) if table]
     return "\\begin{tabular}{@{}l@{}}\n" + " \\\\ \\addlinespace[3ex]\n".join(tables) + "\n\\end{tabular}\n"
 
 
-def _results(group: Group) -> str:
+def _tables(group: Group) -> Iterator[str]:
+    """With their intervals, all the measures side by side would be twice as wide as a page."""
+    subjects = "{labelled:,} labelled subjects, {positives:,} positive".format_map(group[0])
+    yield _results(f"Decisions on {subjects}, with 95\\% intervals", group, _DECISIONS)
+    yield _results("Their earliness", group, [key for key in HEADINGS if key not in _DECISIONS])
+    yield from (make(group) for make in (_differences, _rankings, _setups))
+
+
+def _results(title: str, group: Group, keys: Sequence[str]) -> str:
     rows = []
     for system in _systems(group):
-        rows.append([_name(system), *(_number(key, system["metrics"][key]) for key in HEADINGS)])
+        rows.append([_name(system), *(_number(key, system["metrics"][key]) for key in keys)])
         if intervals := system["intervals"]:
-            rows.append(
-                ["", *(_interval(key, *intervals[key]) if key in intervals else "" for key in HEADINGS)]
-            )
-    title = "{labelled:,} labelled subjects, {positives:,} positive; 95\\% intervals in brackets".format_map(
-        group[0]
-    )
-    return _tabular(title, [["System", *HEADINGS.values()]], rows)
+            rows.append(["", *(_interval(key, *intervals[key]) if key in intervals else "" for key in keys)])
+    return _tabular(title, ["System", *(HEADINGS[key] for key in keys)], rows)
 
 
 def _differences(group: Group) -> str:
@@ -111,32 +110,30 @@ def _differences(group: Group) -> str:
                 ["", *(_interval(key, test["low"], test["high"]) for key, test in tests.items())],
                 ["", *(_p_value(test["p"]) for test in tests.values())],
             ]
-    title = f"Difference from {_name(group[0])}: paired bootstrap, not corrected for multiple comparisons"
-    return _tabular(title, [["System", *(HEADINGS[key] for key in _TESTED)]], rows)
+    title = f"Difference from {_name(group[0])} (paired bootstrap, uncorrected $p$)"
+    return _tabular(title, ["System", *(HEADINGS[key] for key in _TESTED)], rows)
 
 
 def _rankings(group: Group) -> str:
-    checkpoints = _checkpoints([group])
-    spans = [rf"\multicolumn{{{len(RANKINGS)}}}{{c}}{{After round {rounds}}}" for rounds in checkpoints]
     rows = [
-        [_name(system), *(_number(key, at[key]) for at in system["rankings"] for key in RANKINGS)]
+        ["" if place else _name(system), str(at["rounds"]), *(_number(key, at[key]) for key in RANKINGS)]
         for system in group
-        if system.get("rankings")
+        for place, at in enumerate(system.get("rankings", ()))
     ]
-    return _tabular("Ranking by score", [["", *spans], ["System", *[*RANKINGS.values()] * len(spans)]], rows)
+    return _tabular("Ranking by score", ["System", "After round", *RANKINGS.values()], rows)
 
 
 def _setups(group: Group) -> str:
     rows = [[_name(each), _text(each["model"]), _text(each["policy"])] for each in group if each.get("model")]
-    return _tabular("Models and policies", [["System", "Model", "Policy"]], rows, align="l")
+    return _tabular("Models and policies", ["System", "Model", "Policy"], rows, align="l")
 
 
-def _tabular(title: str, head: list[list[str]], rows: list[list[str]], align: str = "r") -> str:
+def _tabular(title: str, head: list[str], rows: list[list[str]], align: str = "r") -> str:
     if not rows:
         return ""
-    head_lines, body = ([" & ".join(cells) + r" \\" for cells in part] for part in (head, rows))
-    begin = rf"\begin{{tabular}}{{l{align * (len(head[-1]) - 1)}}}"
-    lines = [begin, r"\toprule", *head_lines, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    headings, *body = (" & ".join(cells) + r" \\" for cells in (head, *rows))
+    begin = rf"\begin{{tabular}}{{l{align * (len(head) - 1)}}}"
+    lines = [begin, r"\toprule", headings, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join([title + r" \\", *lines])
 
 

@@ -13,6 +13,11 @@ from earlyrisk.web.report import write_report
 from tests.fixtures.scripted import play
 from tests.web.trial import ODD_ID, POST_URL, TOKEN, WORDS, play_trial, play_variety
 
+CLICK_AS_THE_LIST_ARRIVES = """(real => JSON.parse = text => {
+    if (text.includes('"rows"')) [JSON.parse] = [real, document.getElementById("to-queue").click()];
+    return real(text);
+})(JSON.parse)"""
+
 
 @pytest.fixture(scope="module")
 def db(tmp_path_factory):
@@ -43,8 +48,8 @@ def live(page, serve, tmp_path):
     return lambda: page.sign_in(serve(tmp_path / "ledger.db"), TOKEN)
 
 
-def test_the_overview_shows_the_metrics_and_their_charts(page, address):
-    page.open(address, "run=trial", "31 of 40 labelled")
+def test_the_overview_shows_the_metrics_and_their_charts(page, report):
+    page.open(report, "run=trial", "31 of 40 labelled")
     assert dict(zip(page.texts(".tiles dt"), page.texts(".value"), strict=True))["Recall"] == "0.968"
     assert page.texts("tr.baseline th") == ["alert everyone", "never alert"]
     assert page.series()["True alerts"] == ([1, 2, 3, 4, 5], [6, 6, 7, 6, 5])
@@ -87,7 +92,8 @@ def test_the_keyboard_leads_from_the_alerts_to_the_reason_and_all_stays_text(pag
     assert page.each("#search", "node.value") == [typed]
 
 
-def test_a_link_sets_the_controls_and_back_returns_to_the_same_row(page, address):
+def test_a_link_sets_the_controls_and_back_returns_to_the_same_row(page, dashboard):
+    address = page.sign_in(dashboard, TOKEN)
     page.open(address, "view=alerts&run=trial&show=fp&search=false", "1 to 2 of 2")
     page.open(address, "view=alerts&run=trial&search=quiet3", "Rightly quiet")
     assert page.each("#search, #show", "node.value") == ["quiet3", "all"]
@@ -101,6 +107,12 @@ def test_a_link_sets_the_controls_and_back_returns_to_the_same_row(page, address
     page.driver.back()
     page.wait_for("1 to 25 of 33")
     assert page.script("[scrollY, document.activeElement.id]") == [top, row]
+
+
+def test_an_answer_that_comes_just_after_a_click_does_not_undo_it(page, dashboard):
+    page.open(page.sign_in(dashboard, TOKEN), "view=alerts&run=trial", "1 to 25 of 33")
+    page.script(CLICK_AS_THE_LIST_ARRIVES)
+    page.wait_for("Review queue")
 
 
 def test_runs_are_compared_and_their_table_saved(page, address):

@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -49,10 +50,8 @@ def test_the_table_of_results_as_csv_and_latex(cli, ledger_url):
     )  # two false alarms lead
 
     tex = Path("results.tex").read_text()
-    assert (
-        r"very\_strict & 0 & 0 & 31 & 0.000 & 0.000 & 0.000 & 0.775 & 0.775 & 0.775 & -- & -- & 0.000 \\"
-        in tex
-    )
+    assert r"very\_strict & 0 & 0 & 31 & 0.000 & 0.000 & 0.000 \\" in tex
+    assert r"very\_strict & 0.775 & 0.775 & 0.775 & -- & -- & 0.000 \\" in tex
     assert f"[{float(rows[0]['f1_low']):.3f}, {float(rows[0]['f1_high']):.3f}]" in tex
     assert all(
         part in tex for part in (f"${test.difference:+.3f}$", r"p \le 0.001", "NDCG@100", "threshold:1.0")
@@ -72,7 +71,7 @@ def test_a_table_marks_an_unfinished_run_and_keeps_other_subjects_apart(cli):
     assert not rows.keys() & {"strangers", "controls", "no-posts"}
     cli("report", "-o", "results.tex")
     tex = Path("results.tex").read_text()
-    assert tex.count("cut-short") == tex.count("cut-short (unfinished)") == 3
+    assert tex.count("cut-short") == tex.count("cut-short (unfinished)") == 4
 
 
 def test_names_stay_text_in_a_spreadsheet_and_in_latex():
@@ -114,6 +113,24 @@ def test_the_file_is_private_and_holds_only_what_was_asked_for(cli):
     assert "hit00" in without
     assert "gloomy" not in without
     assert "stranger" not in without
+
+
+def test_a_run_made_from_stored_scores_has_pages_of_its_own(cli):
+    play_trial("earlyrisk.db")
+    assert cli("decide", "--run", "trial", "--policy", "threshold:0.8", "--into", "strict").code == 0
+    found = snapshot(cli("report", "--json"))
+    assert [run["role"] for run in found["status"]["runs"]] == ["live", "decided"]
+    strict = found["runs"][1]
+    assert (strict["overview"]["threshold"], strict["queue"]["waiting"]) == (0.8, 0)
+    assert sum(bool(story["reasons"]) for story in strict["stories"]) == strict["overview"]["alerts"] == 10
+
+
+def test_a_released_ledger_gives_each_waiting_person_a_reason(cli):
+    shutil.copy(Path(__file__).parents[1] / "ledger/released/0.1.0/ledger.db", "earlyrisk.db")
+    (run,) = snapshot(cli("report", "--json"))["runs"]
+    reasons = {story["subject"]: story["reasons"] for story in run["stories"]}
+    assert run["queue"]["rows"]
+    assert all(reasons[row["subject"]][0]["evidence"] for row in run["queue"]["rows"])
 
 
 def test_a_large_run_keeps_every_alert_and_the_first_timelines(cli, monkeypatch):

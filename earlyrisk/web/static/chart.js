@@ -24,10 +24,11 @@ function numbers({ title, x, series }) {
 
 /** A report holds the library. The dashboard fetches it for its first chart, so that the queue opens at once. */
 function fetchPlotly() {
-  const script = document.getElementById("plotly");
-  if (script.src) return;
-  const untried = Object.assign(document.createElement("script"), { id: script.id, nonce: script.nonce });
-  Object.assign(script, { onload: redraw, onerror: () => script.replaceWith(untried), src: "plotly.js" });
+  if (document.querySelector("script[src]")) return;
+  const { nonce } = document.querySelector("script[nonce]");
+  const script = Object.assign(document.createElement("script"), { nonce, src: "plotly.js", onload: redraw });
+  script.onerror = () => script.remove(); // the next refresh tries again
+  document.body.append(script);
 }
 
 function paint(plot, chart, theme) {

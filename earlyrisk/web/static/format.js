@@ -46,7 +46,7 @@ export const verdictMark = (verdict) =>
   verdict && element("span.verdict", { "data-verdict": verdict }, VERDICTS[verdict]);
 
 /** A run's name, with whatever a reader must know before trusting its figures. */
-export function runName({ run, shadow, unfinished }) {
-  const marks = [shadow && "shadow", unfinished && "unfinished"].filter(Boolean);
+export function runName({ run, role, unfinished }) {
+  const marks = [["shadow", "retired"].includes(role) && role, unfinished && "unfinished"].filter(Boolean);
   return marks.length ? `${run} (${marks.join(", ")})` : run;
 }

@@ -7,6 +7,7 @@ import { go, link } from "route.js";
 import { snapshot } from "source.js";
 
 const PAGES = { queue: "Queue", overview: "Overview", alerts: "Alerts", compare: "Compare" };
+const NOT_LIVE = { shadow: "is a shadow", retired: "is retired", decided: "was made from stored scores" };
 const OVERDUE_MS = 5000;
 
 export const runOf = (status, name) => status.runs.find(({ run }) => run === name);
@@ -59,13 +60,13 @@ function staleness({ asOf, failure }) {
 }
 
 export function runWarnings(status, route) {
-  const { run, shadow, unfinished } = runOf(status, route.run) ?? {};
+  const { run, role, unfinished } = runOf(status, route.run) ?? {};
   return [
     unfinished && warning(`The run ${run} is unfinished. Its alerts and figures cover only the posts read so far.`),
-    shadow &&
+    role in NOT_LIVE &&
       warning(
-        `The run ${run} is a shadow: nobody is sent its alerts. `,
-        element("a", { href: link({ view: "compare", run }) }, "Compare it with the live run"),
+        `The run ${run} ${NOT_LIVE[role]}: nobody is sent its alerts. `,
+        element("a", { href: link({ view: "compare", run }) }, "Compare it with the other runs"),
       ),
   ];
 }

@@ -34,10 +34,10 @@ const nothing = (message) => ({ load: () => null, content: () => [notice(message
 /** Fill in what the route leaves open, and return its view. */
 function resolve(route, { runs }) {
   if (!runs.length) return nothing("This ledger has no run yet.");
-  route.run ||= (runs.findLast(({ shadow }) => !shadow) ?? runs.at(-1)).run;
+  route.run ||= (runs.findLast(({ role }) => role === "live") ?? runs.at(-1)).run;
   const run = runs.find(({ run }) => run === route.run);
   if (!run) return nothing("There is no such run. Choose one above.");
-  if (!VIEWS.has(route.view)) route.view = run.labelled || run.shadow ? "overview" : "queue";
+  if (!VIEWS.has(route.view)) route.view = run.labelled || run.role !== "live" ? "overview" : "queue";
   return VIEWS.get(route.view);
 }
 
@@ -76,11 +76,12 @@ async function refresh() {
   let pause = REFRESH_MS;
   clearTimeout(timer);
   try {
-    const route = current();
+    const [route, address] = [current(), location.hash];
     const status = await ask("status");
     const view = resolve(route, status);
     const data = await view.load(ask, route, status);
-    if (mine !== turn) return;
+    // The address changes a moment before the event that starts the next refresh.
+    if (mine !== turn || address !== location.hash) return;
     // Written down, so that a later run or new labels do not take the page over.
     if (JSON.stringify(route) !== JSON.stringify(current())) rewrite(route);
     const same = view === shown?.view && JSON.stringify(route) === JSON.stringify(shown.route);

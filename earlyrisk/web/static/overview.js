@@ -132,7 +132,7 @@ function delayChart({ delays, labelled }) {
   };
   const end = Math.max(FEWEST_ROUNDS, last);
   const rounds = { ...whole("Round of the alert (k)", end), range: [0.5, end + 0.5] };
-  const ranges = { title: `Round of the alert (k), ${width} rounds a bar`, type: "category", nticks: 7, tickangle: 0 };
+  const ranges = { title: `Round of the alert (k), ${width} rounds a bar`, type: "category", nticks: 5, tickangle: 0 };
   const tallest = Math.max(...binned({ x: column(delays, "k"), y: column(delays, "alerts") }).y);
   return chartCard({
     title: "Delays",

@@ -14,8 +14,9 @@ export const holdBack = (shown, fresh) => listChange(shown.rows, fresh.rows, fre
 
 export function content(queue, route, status) {
   const { rows, waiting, oldest_at, assessed_at } = queue;
-  if (runOf(status, route.run).shadow)
+  if (runOf(status, route.run).role !== "live") {
     return [element("h1", {}, "Review queue"), notice("Only a live run has a queue.")];
+  }
   const row = (one) =>
     tableRow(
       [

@@ -46,7 +46,12 @@ function passage({ post, start, end, written_at, signs, text }, subject, headlin
     {},
     text
       ? quote(text, subject, key)
-      : element("p.muted", {}, `No text is kept here. Read characters ${count(start)} to ${count(end)} of the post.`),
+      : element(
+          "p.muted",
+          {},
+          "No text is kept here.",
+          end > 0 && ` Read characters ${count(start)} to ${count(end)} of the post.`,
+        ),
     element(
       "p.source",
       {},
