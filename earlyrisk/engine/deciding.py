@@ -20,7 +20,7 @@ from earlyrisk.ledger.notices import store_findings
 from earlyrisk.ledger.queries import reading
 from earlyrisk.ledger.runs import Run, add_run, check_name, list_runs
 from earlyrisk.monitor.fold import MAX_EVIDENCE, Finding, Fold, aged, as_date, gravest, is_due, strongest
-from earlyrisk.monitor.policies import Policy, is_built_in
+from earlyrisk.monitor.policies import Consecutive, Policy, is_built_in
 from earlyrisk.monitor.state import Lead, Report
 from earlyrisk.records import Evidence, Signals, Signs, digest
 
@@ -63,11 +63,14 @@ def decide(engine: Engine, source: Run, policies: Mapping[str, Policy]) -> list[
 def decide_scores(
     engine: Engine, system: str, scores: Mapping[str, Sequence[float]], policies: Mapping[str, Policy]
 ) -> list[Run]:
-    """Make runs of another system's scores, on a stream that takes the first run's name."""
+    """Make runs of another system's scores, on a stream that takes the first run's name.
+
+    A table has no other signal, so each score is also its round's risk.
+    """
     first, *others = _folds(engine, next(iter(policies)), policies)
-    unknown = (None,) * (len(_COLUMNS) - WRITTEN_AT)
+    unknown = (None,) * (len(_COLUMNS) - RISK - 1)
     histories = (
-        [(subject, score, True, str(k), *unknown) for k, score in enumerate(own, 1)]
+        [(subject, score, True, str(k), None, score, *unknown) for k, score in enumerate(own, 1)]
         for subject, own in scores.items()
     )
     found = _find([first, *others], histories)
@@ -93,9 +96,25 @@ def decide_scores(
 def _store_scores(
     connection: Connection, run: Run, policy: Policy, scores: Mapping[str, Sequence[float]]
 ) -> None:
-    now, none = time.time(), (None,) * 4  # neither the four signals nor the four signs
+    now, none = time.time(), (None,) * 4
     rows = (
-        (run.id, subject, k, str(k), 0, score, policy.bar(k), *none, True, False, None, now, now, *none)
+        (
+            run.id,
+            subject,
+            k,
+            str(k),
+            0,
+            score,
+            policy.bar(k),
+            score,
+            *none[1:],
+            True,
+            False,
+            None,
+            now,
+            now,
+            *none,
+        )
         for subject in sorted(scores.keys() - forgotten_among(connection, scores))
         for k, score in enumerate(scores[subject], 1)
     )
@@ -137,7 +156,8 @@ def _find(folds: Sequence[Fold], histories: Iterable[Sequence[Row]]) -> dict[str
 def _findings(fold: Fold, rows: Sequence[Row]) -> Iterator[Finding]:
     """The ledger has each round's highest signals, so evidence here names rounds and not passages."""
     policy, now = fold.policy, time.time()
-    signals = None if is_built_in(policy) else map(_signals, rows)  # ours read none
+    reads_signals = isinstance(policy, Consecutive) or not is_built_in(policy)
+    signals = map(_signals, rows) if reads_signals else None
     first = policy.first_alert(map(itemgetter(SCORE), rows), map(itemgetter(JUDGED), rows), signals)
     if first is None:
         return

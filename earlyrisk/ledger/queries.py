@@ -188,6 +188,7 @@ class ScoreHistory(NamedTuple):
     first_round: int  # the hash of its content
     scores: np.ndarray
     judged: np.ndarray
+    risks: np.ndarray  # each round's own, or NaN
     times: np.ndarray  # of each round: when it was written or, with no such time, received
     verdict: str | None  # on all of their notices together
 
@@ -197,7 +198,7 @@ def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
     gold = select(labels.c.subject, labels.c.label).where(labels.c.stream_id == run.stream_id)
     firsts = select(own.subject, own.content_hash).where(own.run_id == (run.source_id or run.id), own.k == 1)
     rounds = text(
-        "SELECT subject, score, judged, coalesce(written_at, received_at) FROM timelines"
+        "SELECT subject, score, judged, risk, coalesce(written_at, received_at) FROM timelines"
         " WHERE run = :run ORDER BY subject, k"
     )
     label_of: dict[str, int]
@@ -207,8 +208,8 @@ def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
         verdict_of = _verdicts(connection, run)
         rows = connection.execute(rounds.execution_options(yield_per=10_000), {"run": run.name})
         for subject, group in groupby(rows, itemgetter(0)):
-            _, scores, judged, times = zip(*group, strict=True)
-            columns = np.array(scores), np.array(judged, bool), np.array(times)
+            _, scores, judged, risks, times = zip(*group, strict=True)
+            columns = np.array(scores), np.array(judged, bool), np.array(risks, float), np.array(times)
             yield ScoreHistory(
                 subject, label_of.get(subject), hash_of[subject], *columns, verdict_of.get(subject)
             )

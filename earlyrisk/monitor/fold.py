@@ -87,7 +87,7 @@ class Fold:
         )
         subject, policy = arrivals[0].round.subject, self.policy
         assessments, findings, moved = [], [], False
-        for arrival, score in zip(arrivals, scores, strict=True):
+        for arrival, before, score in zip(arrivals, [state.score, *scores[:-1]], scores, strict=True):
             round, readings = arrival.round, arrival.readings or ()
             k += 1
             judged = is_late = False
@@ -117,7 +117,8 @@ class Fold:
             if reported:
                 reported = aged(reported, written_at(round))
             if not alerted:
-                alerted, held = policy.decide(held, k, score, signals, judged)
+                counted = policy.counted(score, before, signals.risk)
+                alerted, held = policy.decide(held, k, counted, signals, judged)
                 if alerted:
                     alert = self.alert(subject, k, score, round.id, leads)
             elif leads and is_due(reported, Report(k, written_at(round), gravest(leads))):

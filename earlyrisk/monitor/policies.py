@@ -33,6 +33,10 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
         bar = self.bar(k)
         return getattr(self, "threshold", 0.5) if bar is None else bar
 
+    def counted(self, score: float, before: float, risk: float | None) -> float:
+        """Return the score that `decide` gets, given the last round's score and this round's own risk."""
+        return score
+
     def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
         """Return whether round k alerts, and the memory for the next round. The first round's is 0."""
         bar = self.bar(k)
@@ -47,12 +51,15 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
         signals: Iterable[Signals] | None = None,
     ) -> int | None:
         """Return the round in which a whole history alerts."""
-        decide, memory = self.decide, 0
+        decide, counted, memory, before = self.decide, self.counted, 0, 0.0
         judged, signals = repeat(True) if judged is None else judged, signals or repeat(Signals())
         for k, score, its_signals, was_judged in zip(count(1), scores, signals, judged):
-            alerts, memory = decide(memory, k, score, its_signals, was_judged)
+            alerts, memory = decide(
+                memory, k, counted(score, before, its_signals.risk), its_signals, was_judged
+            )
             if alerts:
                 return k
+            before = score
         return None
 
     def __str__(self) -> str:
@@ -85,6 +92,10 @@ class Consecutive(Threshold, frozen=True):
     @property
     def patience(self) -> int:
         return self.n
+
+    def counted(self, score: float, before: float, risk: float | None) -> float:
+        """A model that keeps its highest score repeats it after harmless posts, which confirm nothing."""
+        return min(score, risk) if score == before and risk is not None else score
 
     def decide(self, memory: Any, k: int, score: float, signals: Signals, judged: bool) -> tuple[bool, Any]:
         """A round with nothing to judge only repeats the last score, so it neither confirms nor denies it."""
@@ -176,15 +187,16 @@ def parse_policy(given: Any) -> Policy:
         given = _users(given)
     try:
         given = given() if isclass(given) else given
-        if not isinstance(given, Policy):
+        if callable(given) or not isinstance(given, Policy):
             signature(given).bind("now", "memory")
     except TypeError:
         raise InputError(
             f"the policy {code_name(given)} is neither a Policy nor a function of (now, memory)"
         ) from None
-    if not isinstance(given, Policy):
+    if callable(given):  # even a subclass of ours, since its author expects the call
         return Rule(given)
-    return built_in_policy(str(given)) if is_built_in(given) else given  # which checks its settings
+    policy: Policy = given
+    return built_in_policy(str(policy)) if is_built_in(policy) else policy  # which checks its settings
 
 
 def _users(text: str) -> Any:

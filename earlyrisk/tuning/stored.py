@@ -13,7 +13,15 @@ from earlyrisk.ledger.queries import run_outcomes, score_histories
 from earlyrisk.ledger.runs import Run
 from earlyrisk.models.bundle import find_bundle, read_manifest
 from earlyrisk.monitor.policies import POLICIES, Threshold, built_in_policy
-from earlyrisk.tuning.thresholds import Budget, Keep, Measure, above_all_but, reaches
+from earlyrisk.tuning.thresholds import (
+    Budget,
+    Keep,
+    Measure,
+    above_all_but,
+    alert_round,
+    counted_scores,
+    reaches,
+)
 from earlyrisk.tuning.training_subjects import read_fitted, read_out_of_fold
 from earlyrisk.tuning.validation import Labelled, tune
 
@@ -49,7 +57,8 @@ def tune_run(
         if fitted and own.first_round in fitted:
             seen += 1
         elif label is not None or all_controls:
-            subjects.append(Labelled(label or 0, own.scores, own.judged, alerts.get(own.subject)))
+            counted = counted_scores(own.scores, own.judged, own.risks)
+            subjects.append(Labelled(label or 0, own.scores, counted, alerts.get(own.subject)))
     if verdicts and not isinstance(goal, Budget) and len({subject.label for subject in subjects}) < 2:
         raise InputError(f"--verdicts needs both a confirmed alert and a false alarm in run {run.name!r}")
     if seen and not subjects:
@@ -68,7 +77,7 @@ def tune_out_of_fold(model: str, policies: Sequence[str], goal: Measure | Budget
     own = read_manifest(find_bundle(model)).policy
     policy = built_in_policy(own)
     subjects = [
-        Labelled(label, np.array(scores), np.ones(len(scores), bool), policy.first_alert(scores))
+        Labelled(label, np.array(scores), np.array(scores), policy.first_alert(scores))
         for label, scores in read_out_of_fold(model)
     ]
     return {
@@ -96,7 +105,8 @@ def tune_workload(ledger: Engine, run: Run, policies: Sequence[str], per_day: fl
     if days < 1:
         raise InputError(f"a workload needs posts from a day or more, and run {run.name!r} has less")
     allowed = math.floor(per_day * days)
-    reach = reaches(shape, [own.scores for own in histories], [own.judged for own in histories])
+    counted = {own.subject: counted_scores(own.scores, own.judged, own.risks) for own in histories}
+    reach = reaches(shape, [own.scores for own in histories], list(counted.values()))
     within = sum(bool(own[-1] >= shape.threshold) for own in reach) <= allowed
     policy = shape if within else above_all_but(allowed, shape, reach, "subjects")
 
@@ -105,7 +115,7 @@ def tune_workload(ledger: Engine, run: Run, policies: Sequence[str], per_day: fl
         busiest = max(daily.values(), default=0)
         return {"alerts": daily.total(), "alerts_per_day": daily.total() / days, "busiest_day": busiest}
 
-    tuned = {own.subject: policy.first_alert(own.scores.tolist(), own.judged.tolist()) for own in histories}
+    tuned = {own.subject: alert_round(policy, own.scores, counted[own.subject]) for own in histories}
     if not within and not any(tuned.values()):
         raise InputError(
             f"no threshold alerts anyone and keeps to {per_day:g} a day over this run's {days:,.1f} days: "

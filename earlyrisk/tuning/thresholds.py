@@ -17,7 +17,7 @@ from earlyrisk.metrics.decisions import NO_ALERT, measure
 from earlyrisk.monitor.policies import Consecutive, Policy
 
 Measure = Literal["f_latency", "f1", "erde_5", "erde_30", "erde_50"]
-Judged = Sequence[np.ndarray] | None  # whether each round had anything to judge; None means all did
+Counted = Sequence[np.ndarray] | None  # each history's `counted_scores`; None means the scores themselves
 
 Keep = Literal["keep_confirmed"]
 
@@ -29,20 +29,31 @@ def with_threshold(policy: Policy, threshold: float) -> Policy:
     return replace(policy, threshold=float(threshold))
 
 
-def reaches(policy: Policy, histories: Sequence[np.ndarray], judged: Judged = None) -> list[np.ndarray]:
+def counted_scores(scores: np.ndarray, judged: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """Return the scores as `consecutive` counts them, with NaN for the rounds that it skips."""
+    own = [None if math.isnan(risk) else risk for risk in risks.tolist()]
+    counted = map(Consecutive().counted, scores.tolist(), [0.0, *scores.tolist()], own)
+    return np.where(judged, list(counted), np.nan)
+
+
+def alert_round(policy: Policy, scores: np.ndarray, counted: np.ndarray) -> int | None:
+    own = counted if isinstance(policy, Consecutive) else scores
+    return policy.first_alert(own.tolist(), (~np.isnan(own)).tolist())
+
+
+def reaches(policy: Policy, histories: Sequence[np.ndarray], counted: Counted = None) -> list[np.ndarray]:
     """Return each history's reach: the highest threshold at which it would have alerted, by each round."""
     rounds = range(1, max(map(len, histories), default=0) + 1)
     # Every policy's bar is a straight line in its threshold, so two points give it. No bar becomes NaN.
     low, high = (np.array(list(map(with_threshold(policy, end).bar, rounds)), float) for end in (0, 1))
     found = []
-    for place, scores in enumerate(histories):
+    for scores in counted if counted and isinstance(policy, Consecutive) else histories:
         above, slope = scores - low[: len(scores)], (high - low)[: len(scores)]
         levels = np.divide(above, slope, out=np.where(above >= 0, np.inf, -np.inf), where=slope > 0)
-        skipping = isinstance(policy, Consecutive)
-        counted = np.flatnonzero(judged[place]) if judged and skipping else np.arange(len(scores))
-        padded = np.concatenate([np.full(policy.patience, -np.inf), levels[counted]])
+        rounds_counted = np.flatnonzero(~np.isnan(scores))
+        padded = np.concatenate([np.full(policy.patience, -np.inf), levels[rounds_counted]])
         reach = np.full(len(scores), -np.inf)
-        reach[counted] = sliding_window_view(padded, policy.patience).min(axis=1)[1:]
+        reach[rounds_counted] = sliding_window_view(padded, policy.patience).min(axis=1)[1:]
         found.append(np.maximum.accumulate(reach))
     return found
 
@@ -65,13 +76,13 @@ def best_policy(
     histories: Sequence[np.ndarray],
     labels: np.ndarray,
     goal: Measure,
-    judged: Judged = None,
+    counted: Counted = None,
     lowest: float = 0.0,
 ) -> Policy:
     """Return the best of the policies, each at its best threshold; the first, of equals."""
     if len(set(labels)) < 2:
         raise InputError(f"{goal} needs subjects of both labels; --false-alarm-rate needs only controls")
-    tried = (_best(shape, reaches(shape, histories, judged), labels, goal, lowest) for shape in shapes)
+    tried = (_best(shape, reaches(shape, histories, counted), labels, goal, lowest) for shape in shapes)
     return max(tried, key=lambda found: found[0])[1]
 
 
@@ -95,10 +106,10 @@ def _best(
 
 
 def keeping_positives(
-    shape: Policy, histories: Sequence[np.ndarray], labels: np.ndarray, judged: Judged, lowest: float
+    shape: Policy, histories: Sequence[np.ndarray], labels: np.ndarray, counted: Counted, lowest: float
 ) -> Policy:
     """Raise the threshold from `lowest` past each control that it can without delaying a positive."""
-    pairs = zip(reaches(shape, histories, judged), labels, strict=True)
+    pairs = zip(reaches(shape, histories, counted), labels, strict=True)
     alerted = [(own[own >= lowest], label) for own, label in pairs if own[-1] >= lowest]
     if not (positives := [own[0] for own, label in alerted if label]):
         raise InputError("this run alerted none of the people whom reviewers confirmed")
@@ -136,7 +147,7 @@ class Budget(Struct, frozen=True):
         return int((binom.cdf(np.arange(controls), controls, self.rate) <= 1 - self.confidence).sum()) - 1
 
     def policy(
-        self, shape: Policy, controls: Sequence[np.ndarray], judged: Judged = None, lowest: float = 0.0
+        self, shape: Policy, controls: Sequence[np.ndarray], counted: Counted = None, lowest: float = 0.0
     ) -> Policy:
         allowed = self.allowed(len(controls))
         if allowed < 0:
@@ -144,7 +155,7 @@ class Budget(Struct, frozen=True):
                 f"too few controls: this false-alarm rate needs {self.fewest_controls} that the model "
                 f"was not fitted on, and there are {len(controls)}"
             )
-        return above_all_but(allowed, shape, reaches(shape, controls, judged), "controls", lowest)
+        return above_all_but(allowed, shape, reaches(shape, controls, counted), "controls", lowest)
 
 
 def above_all_but(

@@ -59,7 +59,8 @@ def read_out_of_fold(model: str) -> list[tuple[int, list[float]]]:
     path = find_bundle(model) / OUT_OF_FOLD
     if not path.exists():
         raise InputError(
-            f"--model {model} holds no out-of-fold scores: recipes such as screening and light write them"
+            f"--model {model} holds no out-of-fold scores: train a bundle of your own with the recipe "
+            "screening or light, or tune on a run of labelled people"
         )
     return _decode(path, list[tuple[int, list[float]]])
 

@@ -9,7 +9,7 @@ import numpy as np
 from earlyrisk.errors import InputError
 from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.monitor.policies import Policy
-from earlyrisk.tuning.thresholds import Budget, Keep, Measure, best_policy, keeping_positives
+from earlyrisk.tuning.thresholds import Budget, Keep, Measure, alert_round, best_policy, keeping_positives
 
 FOLDS = 5
 
@@ -17,11 +17,11 @@ FOLDS = 5
 class Labelled(NamedTuple):
     label: int
     scores: np.ndarray
-    judged: np.ndarray  # whether each round had anything to judge
+    counted: np.ndarray  # the scores as `consecutive` counts them
     alert: int | None  # its round, under the policy in use
 
     def first_alert(self, policy: Policy) -> int | None:
-        return policy.first_alert(self.scores.tolist(), self.judged.tolist())
+        return alert_round(policy, self.scores, self.counted)
 
 
 def deal(labels: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -55,12 +55,12 @@ def _trial(
 
     def fit(group: Sequence[Labelled]) -> Policy:
         group = [subject for subject in group if not (isinstance(goal, Budget) and subject.label)]
-        scores, judged = [subject.scores for subject in group], [subject.judged for subject in group]
+        scores, counted = [subject.scores for subject in group], [subject.counted for subject in group]
         if isinstance(goal, Budget):
-            return goal.policy(shapes[0], scores, judged, lowest)
+            return goal.policy(shapes[0], scores, counted, lowest)
         if goal == "keep_confirmed":
-            return keeping_positives(shapes[0], scores, _labels(group), judged, lowest)
-        return best_policy(shapes, scores, _labels(group), goal, judged, lowest)
+            return keeping_positives(shapes[0], scores, _labels(group), counted, lowest)
+        return best_policy(shapes, scores, _labels(group), goal, counted, lowest)
 
     policy = fit(subjects)
     tuned = _measures(subjects, [subject.first_alert(policy) for subject in subjects])

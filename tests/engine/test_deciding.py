@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from earlyrisk import InputError, Post
-from earlyrisk.engine.deciding import decide
+from earlyrisk import InputError, Monitor, Post
+from earlyrisk.engine.deciding import decide, decide_scores
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.queries import run_alerts, run_followups, run_scores, run_summary
 from earlyrisk.ledger.runs import promote, set_unfinished, store_labels
-from earlyrisk.monitor.policies import parse_policy
+from earlyrisk.monitor.policies import Delay, parse_policy
 from tests.fixtures.scripted import play, scripted
 
 
@@ -114,3 +114,34 @@ def test_a_wrong_table_of_scores_is_refused_and_makes_no_ledger(cli, rows, cause
     Path("s.csv").write_text(rows)
     result = cli("decide", "s.csv", "--policy", "threshold", "--into", "new")
     assert (result.code, cause in result.err, Path("earlyrisk.db").exists()) == (2, True, False), result.err
+
+
+def test_one_spike_does_not_confirm_itself_in_run_decide_or_tune(cli):
+    people = {"spike": "9111", "apart": "9191", "twice": "1981"}
+    with Monitor(
+        lambda texts: [int(text) / 10 for text in texts], "consecutive", db="earlyrisk.db", run="r"
+    ) as monitor:
+        for k in range(4):
+            monitor.feed([Post(subject, texts[k]) for subject, texts in people.items()])
+        store_labels(monitor.ledger, "r", {"spike": 0, "apart": 0, "twice": 1})
+        (decided,) = decide(monitor.ledger, monitor.run, {"d": monitor.policy})
+        for run in (monitor.run, decided):
+            assert [(each.subject, each.k) for each in run_alerts(monitor.ledger, run)] == [("twice", 3)]
+    found = cli("tune", "--run", "r", "--json").json
+    assert (found["tuned"]["f1"], found["tuned"]["latency_tp"]) == (1, 3)
+
+
+def test_a_rule_sees_a_tables_scores_as_risks():
+    ledger = scripted().ledger
+    rule = parse_policy(lambda now, memory: now.signals.risk > 0.5)
+    (first,) = decide_scores(ledger, "theirs", {"a": [0.1, 0.9]}, {"first": rule})
+    for run in (first, *decide(ledger, first, {"again": rule})):
+        assert [each.k for each in run_alerts(ledger, run)] == [2]
+
+
+def test_a_callable_subclass_of_a_built_in_policy_is_called():
+    class Never(Delay, frozen=True):
+        def __call__(self, now, memory):
+            return False
+
+    assert parse_policy(Never).first_alert([1.0] * 5) is None

@@ -6,7 +6,15 @@ from hypothesis import strategies as st
 from earlyrisk.errors import InputError
 from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.monitor.policies import Consecutive, Delay, Falling, Published, Threshold, parse_policy
-from earlyrisk.tuning.thresholds import Budget, alert_rounds, best_policy, reaches, with_threshold
+from earlyrisk.records import Signals
+from earlyrisk.tuning.thresholds import (
+    Budget,
+    alert_rounds,
+    best_policy,
+    counted_scores,
+    reaches,
+    with_threshold,
+)
 
 SHAPES = [Threshold(), Published(posts=2), Consecutive(n=3), Delay(k=3), Falling(start=0.913, rounds=4)]
 shapes = st.sampled_from(SHAPES)
@@ -18,9 +26,13 @@ quick = settings(max_examples=60, derandomize=True, deadline=None)
 @given(shapes, history, st.lists(st.booleans(), min_size=8, max_size=8))
 def test_a_reach_gives_the_round_in_which_the_policy_itself_alerts(shape, scores, flags):
     judged = np.array(flags[: len(scores)])
+    risks = np.array(scores)[::-1]
+    signals, counted = list(map(Signals, risks)), counted_scores(np.array(scores), judged, risks)
     thresholds = np.arange(0.0123, 1, 0.05)
-    expected = [with_threshold(shape, threshold).first_alert(scores, judged) or 0 for threshold in thresholds]
-    assert alert_rounds(reaches(shape, [scores], [judged])[0], thresholds).tolist() == expected
+    expected = [
+        with_threshold(shape, threshold).first_alert(scores, judged, signals) or 0 for threshold in thresholds
+    ]
+    assert alert_rounds(reaches(shape, [scores], [counted])[0], thresholds).tolist() == expected
 
 
 @quick
