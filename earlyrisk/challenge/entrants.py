@@ -80,7 +80,16 @@ class Team:
             for model, run in first_runs.items()
         }
         self.entrants = [
-            Entrant(Monitor(bundles[model], policy, db=db, run=f"{name}-{run}", keep_text=keep_text))
+            Entrant(
+                Monitor(
+                    bundles[model],
+                    policy,
+                    db=db,
+                    run=f"{name}-{run}",
+                    keep_text=keep_text,
+                    driver="challenge",
+                )
+            )
             for run, ((model, _), policy) in enumerate(zip(systems, policies, strict=True))
         ]
 

@@ -41,9 +41,11 @@ TakeOver = Annotated[
 SHOWN = 20
 _VERDICTS = {1: "at risk", 0: "control", None: None}
 _NOTES = {
-    "unjudged": "posts were empty or in a language that the model cannot judge",
-    "late": "posts were older than the one before",
-    "rejected": "posts were not assessed: `export rejections` says why, and a repeat of `run` retries them",
+    "unjudged": "Posts that were empty or in a language that the model cannot judge: {:,}.",
+    "late": "Posts out of order (older than the one before, or retried): {:,}. They can change delays and ERDE; "
+    "a new run of the whole input reads them in order.",
+    "rejected": "Posts not assessed: {:,}. `export rejections` says why. A repeat of `run` adds them at the end of "
+    "each history; for exact delays, give a new --run name.",
 }
 
 
@@ -237,7 +239,7 @@ def print_results(summaries: Sequence[Mapping[str, Any]]) -> None:
         print(f"Run {each['run']}{' (unfinished)' * each['unfinished']}: {counts.format_map(each)}.")
     for key, note in _NOTES.items():
         if first.get(key):
-            print(f"{first[key]:,} {note}.")
+            print(note.format(first[key]))
     if not first["labelled"]:
         print("There are no gold labels, so no metrics: give --gold.")
     elif not seen:

@@ -77,14 +77,20 @@ def _from_file(path: Path, counts: Path | None, near: Path) -> System:
 
 
 def _from_run(ledger: Engine, name: str, labels: Gold) -> System:
-    from earlyrisk.ledger.queries import run_outcomes, score_histories
+    from earlyrisk.ledger.queries import run_counts, run_outcomes, score_histories
     from earlyrisk.ledger.runs import find_run
     from earlyrisk.metrics.ranking import rankings
 
     run = find_run(ledger, name)
     histories: dict[str, Any] = {each.subject: each.scores for each in score_histories(ledger, run)}
     ranked = [{"rounds": k, **measures} for k, measures in rankings(histories, labels).items()]
-    facts = {"name": name, "model": run.model, "policy": run.policy, "unfinished": run.unfinished}
+    counts = run_counts(ledger, run)
+    facts: dict[str, Any] = {"name": name, "model": run.model, "policy": run.policy}
+    facts |= {
+        "unfinished": run.unfinished,
+        "rejected": counts["rejected"],
+        "out_of_order": counts["out_of_order"],
+    }
     return facts | {"rankings": ranked}, {
         row["subject"]: row["k"] for row in run_outcomes(ledger, run) if row["rounds"]
     }
@@ -141,6 +147,12 @@ def print_evaluation(result: Mapping[str, Any]) -> None:
     for name, system in systems.items():
         if system["unlabelled"]:
             print(f"{name}: {system['unlabelled']} subjects without a label are left out")
+        if system.get("rejected"):
+            print(f"{name}: {system['rejected']} rejected posts are missing from these figures")
+        if system.get("out_of_order"):
+            print(
+                f"{name}: {system['out_of_order']} subjects have posts out of order, which can change delays"
+            )
         if system["undecided"]:
             print(f"{name}: {system['undecided']} labelled subjects without a decision count as not alerted")
 

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 commands = Typer()
 
 _ALERT_COLUMNS = ("subject", "k", "score", "post", "time", "id", "run", "stream", "sign")
-_UNFINISHED = "run {} is unfinished, so posts are missing from it: repeat its command to finish it"
 
 
 @commands.command("export")
@@ -67,7 +66,7 @@ def export_command(
     ledger = open_ledger(db, create=False)
     found = find_run(ledger, run)
     if found.unfinished and for_erisk and not unfinished:  # eRisk's files have no place for a mark
-        raise InputError(f"{_UNFINISHED.format(found.name)}, or give --unfinished")
+        raise InputError(f"{_unfinished(found)}, or give --unfinished")
     _note_unfinished(found)
     if what == "chunks":
         if output is None:
@@ -199,6 +198,15 @@ def _dated(review: Mapping[str, Any]) -> dict[str, Any]:
     return {**review, "time": datetime.fromtimestamp(review["reviewed_at"], UTC)}
 
 
+def _unfinished(run: Run) -> str:
+    advice = (
+        "finish the run that it was made from, then `decide` again with a new --into name"
+        if run.driver == "decide"
+        else "it was stopped, or it rejected some. Repeat its command to finish it"
+    )
+    return f"run {run.name} is unfinished, so posts are missing from it: {advice}"
+
+
 def _note_unfinished(run: Run) -> None:
     if run.unfinished:
-        print(_UNFINISHED.format(run.name), file=sys.stderr)
+        print(_unfinished(run), file=sys.stderr)

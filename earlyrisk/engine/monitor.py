@@ -13,7 +13,7 @@ from earlyrisk.engine.step import Batch, Step, round_rejection_id
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import NoLedgerError, open_ledger, stored
 from earlyrisk.ledger.outbox import run_rejections
-from earlyrisk.ledger.runs import Driver, Run, list_runs, start_run
+from earlyrisk.ledger.runs import Driver, Run, list_runs, set_unfinished, start_run
 from earlyrisk.models.bundle import Bundle, Manifest, load_bundle, read_manifest, shipped_bundle
 from earlyrisk.monitor.fold import Arrival, Fold
 from earlyrisk.monitor.policies import Policy, built_in_policy, parse_policy
@@ -59,9 +59,7 @@ class Monitor:
         self.run = start_run(
             self.ledger, name, stream, *judge, shadow=shadow, take_over=take_over, driver=driver
         )
-        self._rejected = {
-            each.subject for each in run_rejections(self.ledger, self.run) if each.offset is None
-        }
+        self._rejected = {each.id for each in run_rejections(self.ledger, self.run) if each.offset is None}
         fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
         self._closed = False
@@ -73,12 +71,15 @@ class Monitor:
         now = time.time()
         batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given_posts(posts), 1)])
         if self._rejected:
-            again = (each.round for each in batch.arrivals if each.round.subject in self._rejected)
-            batch.retried = list(map(round_rejection_id, again))
+            for arrival in batch.arrivals:
+                arrival.overtaken = round_rejection_id(arrival.round) in self._rejected
+            batch.retried = [round_rejection_id(each.round) for each in batch.arrivals if each.overtaken]
         made = {advance.subject: iter(advance.assessments) for advance in self.step.assess(batch)}
         for rejection in batch.rejections:
             log.warning("not assessed: %s", rejection.reason)
-            self._rejected.add(rejection.subject)
+            self._rejected.add(rejection.id)
+        if self.run.driver is None and (batch.rejections or batch.retried):  # a command marks its own run
+            set_unfinished(self.ledger, self.run, False)
         return Assessments(next(made[arrival.round.subject]) for arrival in batch.arrivals)
 
     def close(self) -> None:

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from uuid import uuid4
 
-from sqlalchemy import Connection, Engine, delete, insert, select, update
+from sqlalchemy import Connection, Engine, delete, exists, insert, select, update
 
 from earlyrisk.errors import InputError
 from earlyrisk.ledger import bulk
 from earlyrisk.ledger.database import writing
 from earlyrisk.ledger.erasure import forgotten_among
 from earlyrisk.ledger.notices import announce_backlog, is_live
-from earlyrisk.ledger.tables import labels, runs, streams
+from earlyrisk.ledger.tables import labels, runs, streams, unassessed
 
 log = logging.getLogger(__name__)
 
 KEEP_POSTS_SECONDS = 30 * 24 * 3600  # on a new stream, after every run has read them
 
-Driver = Literal["worker", "run", "decide"]
+Driver = Literal["worker", "run", "challenge", "decide"]
 
 _RUNS = select(runs, streams.c.name.label("stream")).join(streams).order_by(runs.c.id)
 
@@ -153,7 +153,10 @@ def _check_resumable(
             "send the posts with `earlyrisk replay`, or give a new --run name"
         )
     for differs, began in (
-        (run.model_hash != model_hash, f"another bundle ({run.model}, {run.model_hash[:8]})"),
+        (
+            run.model_hash != model_hash,
+            f"another model, or other code, weights or attributes ({run.model}, {run.model_hash[:8]})",
+        ),
         (run.policy != policy, f"the policy {run.policy}"),
         (stream not in (None, run.stream), f"the stream {run.stream}"),
     ):
@@ -199,9 +202,13 @@ def _other_live_runs(connection: Connection, run: Run) -> list[Run]:
 
 
 def set_unfinished(engine: Engine, run: Run, unfinished: bool) -> None:
-    """Set this before a run is given its input and clear it after, so that a killed run stays marked."""
+    """Set this before a run is given its input and clear it after, so that a killed run stays marked.
+
+    The mark also stays while the run has rejected posts, since its figures lack those too.
+    """
+    lacks_posts = unfinished or exists().where(unassessed.c.run_id == run.id)
     with writing(engine) as connection:
-        connection.execute(update(runs).where(runs.c.id == run.id).values(unfinished=unfinished))
+        connection.execute(update(runs).where(runs.c.id == run.id).values(unfinished=lacks_posts))
 
 
 def store_labels(engine: Engine, stream: str, gold: Mapping[str, int]) -> None:

@@ -43,6 +43,7 @@ class Arrival(Struct, gc=False):
     offset: int | None = None
     content_hash: int = 0
     readings: Sequence[Reading] | None = None
+    overtaken: bool = False  # it was rejected at first, and later rounds of its subject may have gone ahead
 
 
 class Finding(Struct, frozen=True, gc=False):
@@ -90,7 +91,7 @@ class Fold:
         for arrival, before, score in zip(arrivals, [state.score, *scores[:-1]], scores, strict=True):
             round, readings = arrival.round, arrival.readings or ()
             k += 1
-            judged = is_late = False
+            judged, is_late = False, arrival.overtaken and state.k > 0
             bar = policy.bar(k)
             own_bar = 0 if not alerted else policy.followup_bar(k) if bar is None else bar
             for post, reading in zip(round.posts, readings, strict=True):

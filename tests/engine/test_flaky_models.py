@@ -1,5 +1,6 @@
 import random
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -68,6 +69,16 @@ def test_a_post_that_always_fails_is_rejected_and_a_later_feed_takes_it(tmp_path
     assert run_counts(monitor.ledger, monitor.run)["rejected"] == 1
     assert [each.post for each in scripted(**options).feed(POSTS[:3])] == ["1"]
     assert run_counts(monitor.ledger, monitor.run)["rejected"] == 0
+
+
+def test_a_run_is_marked_while_it_lacks_a_post_and_once_that_comes_out_of_order(cli):
+    posts, options = [Post("a", "0.9", "1"), Post("a", "0.1", "2")], {"db": "earlyrisk.db", "run": "mine"}
+    scripted(model=Flaky(lambda _, texts: "0.9" in texts), **options).feed(posts)
+    assert "unfinished" in cli("export", "decisions").err
+    assert [(each.k, each.late) for each in scripted(**options).feed(posts)] == [(2, True)]
+    assert cli("export", "decisions").code == 0
+    Path("gold.txt").write_text("a 1\n")
+    assert "out of order" in cli("evaluate", "--run", "mine", "--gold", "gold.txt").out
 
 
 def test_a_slow_models_work_is_committed_every_few_seconds(clock):
