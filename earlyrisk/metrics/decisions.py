@@ -30,6 +30,7 @@ DEADLINES = (5, 30, 50)
 PENALTY_RATE = 0.0078
 COUNTS = ("tp", "fp", "fn", "tn")
 NO_ALERT = 0
+_MARKERS = ("alert", "decision", "prediction")
 
 Alerts = Mapping[str, int | None]
 Gold = Mapping[str, int]
@@ -75,11 +76,13 @@ def tally(gold: Gold, *systems: Alerts) -> Counter[tuple[int, ...]]:
 def by_subject(given: Any, column: str) -> Mapping[str, Any]:
     """Take a mapping, a Series by subject, or a DataFrame with `subject` and the column.
 
-    A missing `k` is no alert, and any other missing value drops its subject. Where a table of rounds has
-    the column `alert`, only the rows that it marks give a `k`.
+    A missing `k` is no alert, and any other missing value drops its subject. Ids become strings.
     """
     if isinstance(given, Mapping):
-        return given
+        named = given if all(type(key) is str for key in given) else {str(key): given[key] for key in given}
+        if len(named) < len(given):
+            raise InputError("a subject is given twice, as a number and as a string")
+        return named
     if not hasattr(given, "isna"):
         raise InputError(f"give a dict, a Series or a DataFrame by subject, not a {type(given).__name__}")
     if hasattr(given, "columns"):
@@ -87,8 +90,7 @@ def by_subject(given: Any, column: str) -> Mapping[str, Any]:
         if not {"subject", column} <= set(table.columns):
             raise InputError(f"the DataFrame needs the columns subject and {column}")
         table = table.set_index("subject")
-        marked = column == "k" and "alert" in table.columns
-        given = table[column].where(table["alert"].fillna(False).astype(bool)) if marked else table[column]
+        given = _alert_rounds(table) if column == "k" else table[column]
     if column == "k" and given.dtype == bool:
         raise InputError("alerts are the rounds in which they were raised, not True or False")
     found: dict[str, Any] = {}
@@ -97,6 +99,23 @@ def by_subject(given: Any, column: str) -> Mapping[str, Any]:
         if found.setdefault(str(subject), whole) != whole:
             raise InputError(f"subject {subject!r} has more than one {column}")
     return dict.fromkeys(map(str, given.index)) | found if column == "k" else found
+
+
+def _alert_rounds(table: Any) -> Any:
+    """Return the column `k`, in the rows that are alerts. Never guess which those are."""
+    binary = [name for name in table.columns if name != "k" and table[name].dropna().isin([0, 1]).all()]
+    if marker := next((name for name in _MARKERS if name in table.columns), None):
+        if marker not in binary:
+            raise InputError(f"the column {marker} must hold only 0 and 1, or True and False")
+        return table["k"].where(table[marker].fillna(False).astype(bool))
+    listed = "id" in table.columns and "post" in table.columns  # exported alerts, or the view run_alerts
+    doubtful = [name for name in table.columns if name == "score" or (name in binary and name != "label")]
+    if doubtful and len(table) and not listed:
+        raise InputError(
+            f"the DataFrame has the column {doubtful[0]}, so not every row may be an alert: mark those that "
+            "are with a 1 in the column decision, or give only their subject and k"
+        )
+    return table["k"]
 
 
 def check_gold(gold: Gold) -> None:

@@ -114,3 +114,18 @@ def test_series_and_frames_score_as_dicts_do(alerts, gold):
 def test_an_ambiguous_table_of_alerts_is_refused(alerts, message):
     with pytest.raises(InputError, match=message):
         evaluate(alerts, {"a": 1})
+
+
+@pytest.mark.parametrize("marker", ["alert", "decision", "prediction"])
+def test_only_marked_rows_are_alerts_and_ids_may_be_numbers(marker):
+    table = pd.DataFrame({"subject": ["1", "2"], marker: [1, 0], "k": [2, 5]})
+    assert (
+        evaluate(table, {1: 1, 2: 0})
+        == evaluate({1: 2}, {"1": 1, "2": 0})
+        == evaluate({"1": 2}, {"1": 1, "2": 0})
+    )
+    for other in ("score", "flagged"):
+        with pytest.raises(InputError, match="not every row may be an alert"):
+            evaluate(table.rename(columns={marker: other}), {1: 1})
+    with pytest.raises(InputError, match="only 0 and 1"):
+        evaluate(table.assign(**{marker: ["yes", "no"]}), {1: 1})
