@@ -1,6 +1,7 @@
 """Users' own models, policies and formats. Code runs only where a user names it or installs it."""
 
 import inspect
+import os
 import re
 import sys
 import traceback
@@ -16,6 +17,7 @@ from typing import Any
 from earlyrisk.errors import InputError
 
 _NAMED = re.compile(r"(.+\.py)(?::([^:]*))?")
+_SECRET = re.compile(r"(^|_)(api_?key|key|token|secret|password)$", re.IGNORECASE)
 _PLAIN = (bool, int, float, str, bytes, tuple, frozenset)
 _PASSING = {"_stop_words_id", "cv_results_", "refit_time_"}  # scikit-learn's addresses and timings
 
@@ -132,13 +134,23 @@ def _source(definition: Any) -> Iterator[Any]:
     file = getattr(sys.modules.get(definition.__module__), "__file__", None)
     if file and definition.__module__ != "__main__":
         yield Path(file).read_bytes().replace(b"\r\n", b"\n")
-        yield from filter(_holds_weights, vars(sys.modules[definition.__module__]).values())
+        top_level = vars(sys.modules[definition.__module__]).items()
+        yield from (value for name, value in top_level if _holds_weights(value) or _is_wording(name, value))
         return
     members = vars(definition).values() if inspect.isclass(definition) else [definition]
     for function in filter(inspect.isfunction, members):
         yield from _instructions(function.__code__)
         used = [function.__globals__.get(name) for name in function.__code__.co_names]
         yield from (value for value in used if isinstance(value, _PLAIN) or _holds_weights(value))
+
+
+def _is_wording(name: str, value: Any) -> bool:
+    """Whether it may be a prompt or a word list. Secrets and paths change without changing a model."""
+    if name.startswith("__") or _SECRET.search(name):
+        return False
+    if isinstance(value, list | tuple):  # a list in lower case may be a log that grows
+        return name.isupper() and bool(value) and all(_is_wording(name, each) for each in value)
+    return isinstance(value, str) and not Path(value).is_absolute() and value not in os.environ.values()
 
 
 def _instructions(code: CodeType) -> Iterator[Any]:

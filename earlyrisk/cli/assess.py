@@ -42,10 +42,10 @@ SHOWN = 20
 _VERDICTS = {1: "at risk", 0: "control", None: None}
 _NOTES = {
     "unjudged": "Posts that were empty or in a language that the model cannot judge: {:,}.",
-    "late": "Posts out of order (older than the one before, or retried): {:,}. They can change delays and ERDE; "
+    "late": "Posts out of order (older than the one before, or retried): {:,}. They can change delays; "
     "a new run of the whole input reads them in order.",
-    "rejected": "Posts not assessed: {:,}. `export rejections` says why. A repeat of `run` adds them at the end of "
-    "each history; for exact delays, give a new --run name.",
+    "rejected": "Posts not assessed: {:,}. `export rejections` says why. A repeat of `run` adds them "
+    "at the end of each history; for exact delays, give a new --run name.",
 }
 
 

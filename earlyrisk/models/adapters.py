@@ -103,6 +103,12 @@ class _Function:
     def _values(self, answer: Any, count: int) -> list[Any]:
         given = list(answer) if inspect.isgenerator(answer) or isinstance(answer, map) else answer
         values = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=object)
+        if values.shape == (count, 2):
+            pairs = (pair for pair in values if pair[1] is not None)
+            if any(abs(sum(_probability(each, self.name) for each in pair) - 1) > 0.02 for pair in pairs):
+                raise InputError(
+                    f"the model {self.name} gave pairs that do not add up to 1: give only the risk"
+                )
         if values.shape in ((count, 1), (count, 2)):
             return list(values[:, -1])
         if values.shape != (count,):
@@ -163,7 +169,8 @@ class _Whole:
         severity = None if given.severity is None else int(given.severity)
         signs = given.signs and Signs(*map(chance, asdict(given.signs).values()))
         signals = Signals(risk, depression, stress, severity, signs)
-        return Reading(signals, (start, end), chance(reading.weight), bool(reading.judged), reading.features)
+        judged = bool(reading.judged and text.strip())
+        return Reading(signals, (start, end), chance(reading.weight), judged, reading.features)
 
 
 def _probability(value: Any, name: str) -> float:

@@ -10,6 +10,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.monitor.model import History, Model, Reading, read_rounds
 from earlyrisk.records import Post, Round
+from earlyrisk.user_code import failure
 
 TEXTS = (
     "Zanzibar had lovely weather, so we walked along the shore.",
@@ -21,6 +22,7 @@ _AWKWARD = ("", " \n", "🙂", "আজ আকাশ মেঘলা", "[SEP] <b>
 _OPENING = (Post("someone-else", "How was your week?"),)
 _LONG_HISTORY = 500
 _SPARE_BYTES = 1024
+_TRIES = 20
 
 
 def check_model(
@@ -66,10 +68,24 @@ def check_model(
 
 
 def _read(model: Model, texts: Sequence[str]) -> list[Reading]:
-    readings = read_rounds(model, [Round("a", "1", (Post("a", text),), _OPENING) for text in texts])
+    readings = _patiently(model, [Round("a", "1", (Post("a", text),), _OPENING) for text in texts])
     _require(len(readings) == len(texts), "it must give one reading for each text")
     _require(all(0 <= reading.weight <= 1 for reading in readings), "a weight must lie from 0 to 1")
     return readings
+
+
+def _patiently(model: Model, rounds: Sequence[Round]) -> list[Reading]:
+    """A user's model may fail now and then."""
+    for _ in range(_TRIES):
+        try:
+            return read_rounds(model, rounds)
+        except InputError:
+            raise
+        except Exception as error:
+            last = error
+    raise InputError(
+        f"the model failed {_TRIES} times in a row on the test posts ({failure(last)})"
+    ) from last
 
 
 def _fold(model: Model, memory: bytes, rounds: Sequence[Sequence[Reading]]) -> tuple[bytes, list[float]]:

@@ -55,3 +55,16 @@ def test_in_a_script_only_the_definition_and_its_constants_count():
         for lines in ("BAR = 1", "BAR = 1\nunrelated = 2", "BAR = 2")
     )
     assert first == same != other
+
+
+def test_the_hash_follows_a_prompt_read_from_a_file_and_not_a_key(tmp_path):
+    source = (
+        "import pathlib\nPROMPT, API_KEY = pathlib.Path(__file__).with_name('p.txt').read_text().split()\n"
+    )
+    hashes = []
+    for folder, held in enumerate(("die one", "die two", "Die two")):
+        (home := tmp_path / str(folder)).mkdir()
+        (home / "p.txt").write_text(held)
+        (home / "mine.py").write_text(f"{source}def risk(texts): ...")
+        hashes.append(code_hash(load_code(f"{home}/mine.py:risk")))
+    assert hashes[0] == hashes[1] != hashes[2]

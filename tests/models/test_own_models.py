@@ -197,3 +197,28 @@ def test_check_model_names_the_broken_rule(model, rule):
 @pytest.mark.parametrize("model", [Mean, "light", "default", "bengali"])
 def test_sound_models_keep_the_contract(model):
     assert check_model(model) is None
+
+
+def test_check_model_bears_failures_but_not_a_pair_that_is_no_distribution():
+    calls = []
+
+    def flaky(texts):
+        calls.append(texts)
+        if len(calls) % 2:
+            raise TimeoutError
+        return [0.5] * len(texts)
+
+    check_model(flaky)
+    with pytest.raises(InputError, match=r"times in a row .* \(ZeroDivisionError"):
+        check_model(lambda texts: 1 / 0)
+    with pytest.raises(InputError, match="do not add up to 1"):
+        check_model(lambda texts: [(0.9, 0.3)] * len(texts))
+
+
+def test_a_whole_model_never_judges_a_blank_post():
+    class Eager:
+        def read(self, texts):
+            return [Reading(Signals(0.9), (0, 0), 0.9) for _ in texts]
+
+    made = Monitor(Eager(), "consecutive").feed([Post("a", "die"), Post("a", " ")])
+    assert [(each.judged, each.alert) for each in made] == [(True, None), (False, None)]
