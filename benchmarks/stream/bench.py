@@ -1,5 +1,6 @@
 """Throwaway servers and one stream on them, for the benchmarks beside this file."""
 
+import logging
 import os
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -16,7 +17,8 @@ def bench(bundle=None):
         folder = Path(name)
         stack = Stack(folder / "stack")
         stack.up()
-        os.environ.update(stack.kafka.login)
+        os.environ.update(stack.kafka.login, XDG_STATE_HOME=str(folder))
+        logging.getLogger("kafka").setLevel(logging.ERROR)  # it warns of each login without TLS
         try:
             with closing(Rig(stack.urls, bundle or write_light_bundle(folder / "light"), folder)) as rig:
                 yield stack, rig
