@@ -21,6 +21,9 @@ database.autocommit = True
 app = faust.App(
     table,
     broker=f"kafka://{os.environ['EARLYRISK_KAFKA']}",
+    broker_credentials=faust.SASLCredentials(
+        username=os.environ["EARLYRISK_KAFKA_USERNAME"], password=os.environ["EARLYRISK_KAFKA_PASSWORD"]
+    ),
     store="memory://",
     web_enabled=False,
     datadir=f"{bundle}-{table}",

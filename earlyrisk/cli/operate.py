@@ -108,9 +108,9 @@ def _seconds(days: str | None) -> float | None:
     if days is None:
         return None
     with suppress(ValueError):
-        if (number := math.inf if days == "forever" else float(days)) >= 0:
+        if (number := math.inf if days == "forever" else float(days)) > 0:
             return number * DAY
-    raise InputError("--keep-posts needs a number of days, or forever")
+    raise InputError("--keep-posts needs a number of days above 0, or forever")
 
 
 @commands.command("replay")
@@ -218,6 +218,8 @@ def status_command(
         print_json(facts)
         return
     webhooks, warnings = facts.pop("webhooks"), facts.pop("warnings")
+    if facts["lag"] is None and find_run(ledger, name).driver == "run":
+        del facts["unpublished"]  # it has no topics
     print_facts(facts, as_json)
     for each in webhooks:
         oldest = (

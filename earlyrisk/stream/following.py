@@ -93,8 +93,8 @@ class LedgerLink:
         except (NoLedgerError, DBAPIError) as error:
             self._resume_at = time.monotonic() + max(1, 10 * (time.monotonic() - started))
             if not self._warned:
-                cause = type(error).__name__
-                log.warning("cannot use the ledger (%s): alerts go on, but `status` will not see that", cause)
+                cause = "none is there" if isinstance(error, NoLedgerError) else "it does not answer"
+                log.warning("cannot use the ledger (%s): check --db. Alerts are still delivered", cause)
             self._warned = True
             return None
         self._warned = False

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from earlyrisk.collections.columns import roles_among
 from earlyrisk.collections.entries import as_post
 from earlyrisk.errors import InputError
 from earlyrisk.records import Post, Round, check_id
@@ -46,13 +47,16 @@ def decode(value: bytes | None, default_id: str) -> Round:
         post = Post(plain.subject, plain.text, plain.id, plain.time, plain.title, plain.round)
         round = Round(post.subject, post.id or default_id, (post,))
         round.check()
+        if post.text:
+            return round
     except (ValueError, msgspec.DecodeError, RecursionError):
-        fields = _parse(value)
-        try:
-            round = _round(fields, default_id)
-            round.check()
-        except InputError as error:
-            raise UnusableError(str(error), _subject(fields)) from None
+        pass
+    fields = _parse(value)
+    try:
+        round = _round(fields, default_id)
+        round.check()
+    except InputError as error:
+        raise UnusableError(str(error), _subject(fields)) from None
     return round
 
 
@@ -61,7 +65,11 @@ def _parse(value: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(value.decode("utf-8-sig"), strict=False)
     except UnicodeDecodeError as error:
-        raise UnusableError(f"the message is not UTF-8 (byte {error.start})") from None
+        subject = None
+        with suppress(UnusableError):
+            subject = _subject(_parse(value.decode(errors="replace").encode()))
+        known = None if subject is None or "\ufffd" in subject else subject
+        raise UnusableError(f"the message is not UTF-8 (byte {error.start})", known) from None
     except json.JSONDecodeError as error:
         raise UnusableError(f"the message is not JSON (character {error.pos})") from None
     except (ValueError, RecursionError):
@@ -74,6 +82,7 @@ def _parse(value: bytes) -> dict[str, Any]:
 
 
 def _round(fields: dict[str, Any], default_id: str) -> Round:
+    fields = _with_text(fields)
     inner, context = fields.get("posts"), _context(fields.get("context"))
     written = bool(fields.get("text") or fields.get("title"))
     # Beside a text, `posts` may be a producer's own field, such as a count.
@@ -83,9 +92,23 @@ def _round(fields: dict[str, Any], default_id: str) -> Round:
         post = _post(fields)
         return Round(post.subject, post.id or default_id, (post,), context)
     head = _post({"text": "", **fields})
-    posts = [_post({**each, "subject": _first(each.get("subject"), head.subject)}) for each in inner or ()]
+    posts = [
+        _post({**_with_text(each), "subject": _first(each.get("subject"), head.subject)})
+        for each in inner or ()
+    ]
     # A thread's own title may be someone else's; its own text is a post.
     return Round(head.subject, head.id or default_id, (*[head] * bool(head.text), *posts), context)
+
+
+def _with_text(fields: dict[str, Any]) -> dict[str, Any]:
+    """Where `text` is empty, take it from a field that a file would have it in, such as `body`."""
+    if fields.get("text") not in (None, ""):
+        return fields
+    texts = (
+        value for key, value in fields.items() if isinstance(value, str) and "text" in roles_among([key], {})
+    )
+    text = max(texts, key=len, default="")
+    return fields | {"text": text} if text else fields
 
 
 def _post(fields: dict[str, Any]) -> Post:

@@ -17,9 +17,9 @@ from earlyrisk.stream.topics import Topics
 
 _LOSSES = {
     "missed": "messages were deleted from Kafka before this run read them",
-    "rejected": "messages were rejected: see the rejected topic, and `worker --retry-rejected`",
+    "rejected": "messages were rejected: the rejected topic has the reasons",
     "out_of_order": "subjects' posts came out of order, or on several partitions: "
-    "key messages by subject, and set partitioner=murmur2_random in librdkafka",
+    "check the posts' times, key messages by subject, and in librdkafka set partitioner=murmur2_random",
 }
 
 
@@ -33,6 +33,9 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
             warnings = topics.warnings()
             if Register(topics).belongs_elsewhere(engine):
                 warnings.append(f"the stream {stream!r} on Kafka belongs to another ledger than this --db")
+            for each in watched_runs(engine, run) if run else ():
+                if each.live and each.driver == "worker" and topics.has_readers(group_of(each)) is False:
+                    warnings.append(f"the live run {each.name} has no worker, so nobody is being alerted")
             extents = {kind: topics.extent(kind) for kind in ("posts", *outbox.OUTBOXES)}
     topic_id, ends = extents.get("posts", ("", {}))
     if run is None and not ends:
@@ -65,6 +68,17 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
     }
 
 
+def group_of(run: Run) -> str:
+    return f"earlyrisk.{run.name}.{run.uuid[:8]}"
+
+
+def watched_runs(engine: Engine, run: Run) -> list[Run]:
+    """Return the run as it is now; and, unless it is live, the live run, on which alerts then depend."""
+    runs = [each for each in list_runs(engine) if each.stream_id == run.stream_id]
+    own = [each for each in runs if each.id == run.id]
+    return own if any(each.live for each in own) else own + [each for each in runs if each.live]
+
+
 def unread(ends: Mapping[int, int], read: Mapping[int, int]) -> dict[int, int]:
     """Return the number of unread messages of each partition that has any."""
     return {part: end - read.get(part, 0) for part, end in ends.items() if end > read.get(part, 0)}
@@ -78,6 +92,8 @@ def run_warnings(
     webhooks: Sequence[Backlog],
     overdue_seconds: float,
 ) -> Iterator[str]:
+    if run.role == "retired":
+        yield f"run {run.name} is retired, and alerts nobody"
     for key, meaning in _LOSSES.items():
         if counts.get(key):
             yield f"{counts[key]:,} {meaning}"

@@ -126,6 +126,16 @@ class Topics:
             )
             return sum(end - starts[part] for part, end in due.items())
 
+    def has_readers(self, group: str) -> bool | None:
+        """Return None if this Kafka user may not know."""
+        with self._connected() as admin:
+            try:
+                found = admin.describe_groups([group])[group]
+            except errors.AuthorizationError:
+                return None
+        refused = found["error"] and errors.GroupIdNotFoundError.__name__ not in found["error"]
+        return None if refused else bool(found["members"])
+
     def places(self, group: str) -> dict[TopicPartition, OffsetAndMetadata]:
         with self._connected() as admin:
             return admin.list_group_offsets(group)[group]

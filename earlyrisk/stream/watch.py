@@ -21,7 +21,7 @@ from earlyrisk.ledger.queries import unassessed
 from earlyrisk.ledger.reviews import review_figures
 from earlyrisk.ledger.runs import Run, find_run
 from earlyrisk.stream.retry import outages
-from earlyrisk.stream.status import run_warnings, unread
+from earlyrisk.stream.status import run_warnings, unread, watched_runs
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,10 @@ class Watch:
     def __init__(self, ledger: Engine, run: Run, topics: Topics, stall_timeout: float) -> None:
         self._ledger, self._run, self._topics, self._timeout = ledger, run, topics, stall_timeout
         self._lag = math.nan
-        self._read: Mapping[int, int] | None = None
-        self._waiting: dict[int, tuple[int, float]] = {}  # a partition's next offset, and since when
+        self._read: dict[str, Mapping[int, int]] = {}
+        self._waiting: dict[
+            tuple[str, int], tuple[int, float]
+        ] = {}  # by run and partition: offset, since when
         self._looked_at = time.monotonic()
         self._logged: list[str] = []
         self.warnings: list[str] = []
@@ -43,10 +45,11 @@ class Watch:
     def look(self) -> None:
         topic_id, ends = self._topics.extent("posts")
         try:
-            self._read = next_offsets(self._ledger, self._run.id, topic_id)
+            runs = watched_runs(self._ledger, self._run)
+            self._read = {run.name: next_offsets(self._ledger, run.id, topic_id) for run in runs}
         finally:  # while the ledger is away, the lag still grows
-            if self._read is not None:
-                self._see(ends, self._read)
+            if self._read:
+                self._see(ends)
         self._looked_at = time.monotonic()
         if (problems := self.problems()) != self._logged:
             self._logged = problems
@@ -55,7 +58,7 @@ class Watch:
     @outages()
     def tend(self) -> None:
         """Correct the topics, delete the posts that are due, and gather the warnings."""
-        ledger, run = self._ledger, self._run
+        ledger, run = self._ledger, find_run(self._ledger, self._run.name)
         self._topics.correct()
         topic_id, warnings = self._topics.ensure()["posts"], self._topics.warnings()
         try:
@@ -74,8 +77,15 @@ class Watch:
 
     def problems(self) -> list[str]:
         limit, long = time.monotonic() - self._timeout, f"for over {self._timeout:g} s"
-        if stalled := sorted(partition for partition, (_, since) in self._waiting.items() if since < limit):
-            return [f"partitions {stalled} have unread posts, and have not moved {long}"]
+        stalled: dict[str, list[int]] = {}
+        for (run, partition), (_, since) in sorted(self._waiting.items()):
+            if since < limit:
+                stalled.setdefault(run, []).append(partition)
+        if stalled:
+            return [
+                f"run {run}: partitions {partitions} have unread posts, and have not moved {long}"
+                for run, partitions in stalled.items()
+            ]
         return [f"the run's progress has been unknown {long}"] if self._looked_at < limit - 10 else []
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -91,12 +101,15 @@ class Watch:
             yield from self._review_gauges()
         yield _gauge("unpublished", "The stream's messages that are not yet on their topics", unpublished)
 
-    def _see(self, ends: Mapping[int, int], read: Mapping[int, int]) -> None:
-        behind, waiting = unread(ends, read), {}
-        for partition in behind:
-            offset, before = read.get(partition, 0), self._waiting.get(partition)
-            waiting[partition] = before if before and before[0] == offset else (offset, time.monotonic())
-        self._lag, self._waiting = sum(behind.values()), waiting
+    def _see(self, ends: Mapping[int, int]) -> None:
+        waiting = {}
+        for run, read in self._read.items():
+            for partition in unread(ends, read):
+                offset, before = read.get(partition, 0), self._waiting.get((run, partition))
+                waiting[run, partition] = (
+                    before if before and before[0] == offset else (offset, time.monotonic())
+                )
+        self._lag, self._waiting = sum(unread(ends, self._read.get(self._run.name, {})).values()), waiting
 
     def _delete_old_posts(self, topic_id: str) -> None:
         if (keep := retention.keep_seconds(self._ledger, self._run.stream)) is None:

@@ -23,6 +23,7 @@ from earlyrisk.stream.long_posts import LongPosts
 from earlyrisk.stream.register import Register, check_ledger
 from earlyrisk.stream.relay import Relay
 from earlyrisk.stream.retry import Patience, StoppedError, outages
+from earlyrisk.stream.status import group_of
 from earlyrisk.stream.topics import Topics
 from earlyrisk.stream.watch import Watch
 
@@ -104,7 +105,7 @@ class Worker:
         if settings.retry_rejected:
             self._patience(self._intake.retry_rejected, self._patience.stopping)
         log.info("run %s is joining the readers of %s", self._run.name, posts)
-        group = f"earlyrisk.{self._run.name}.{self._run.uuid[:8]}"
+        group = group_of(self._run)
         timing = {
             "session_timeout_ms": int(settings.session_timeout * 1000),
             "heartbeat_interval_ms": int(settings.session_timeout * 100),
@@ -152,7 +153,7 @@ class Worker:
         if tally.alerts or tally.followups or tally.rejected:
             self._relay.wake()
         if tally.rejected:
-            log.warning("rejected %d messages: see %s", tally.rejected, self._topics.names["rejected"])
+            log.warning("could not use %d messages: see `earlyrisk status`", tally.rejected)
         if tally.out_of_order and not self._told_of_order:
             self._told_of_order = True
             log.warning(

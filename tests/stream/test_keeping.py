@@ -70,8 +70,8 @@ def test_posts_are_deleted_once_every_run_has_read_them_and_not_before(rig, comm
         ).close()
     rig.send([Post(subject, "tea", "1") for subject in "abcde"])
     assert rig.status()["keep_posts_days"] == 30
-    assert command("worker", "--run", rig.name, "--keep-posts", "-1").code == 2
-    worker = rig.worker("--keep-posts", 0).says("kept until run trial has read them")
+    assert command("worker", "--run", rig.name, "--keep-posts", 0).code == 2
+    worker = rig.worker("--keep-posts", 1e-6).says("kept until run trial has read them")
     assert (len(rig.read("posts")), "run trial" in str(rig.status()["warnings"])) == (5, True)
     assert command("retire", "--run", "trial").code == 0
     worker.says("that every run has read")

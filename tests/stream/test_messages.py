@@ -21,7 +21,7 @@ BAD = [
     (None, "no value"),
     (b'["marmalade"]', "not a JSON object"),
     (b'{"text": "marmalade"}', "subject"),
-    (b'{"subject": "a", "body": "marmalade"}', "text"),
+    (b'{"subject": "a", "other": "marmalade"}', "text"),
     (post(text="", posts=["marmalade"]), "posts is not a list of JSON objects"),
     (post(text=["marmalade"]), "text"),
     (post(time="marmalade"), "time"),
@@ -89,11 +89,20 @@ def test_a_message_gives_the_post_that_the_same_row_of_a_file_gives(row, tmp_pat
         ({"text": "own", "posts": [{"text": "one"}]}, ["own", "one"]),
         ({"text": "own", "posts": 152, "context": {"app": "forum"}}, ["own"]),
         ({"text": "own", "posts": []}, ["own"]),
+        ({"title": "hi", "body": "own"}, ["own"]),
+        ({"subject": "7", "text": "", "selftext": "own"}, ["own"]),
+        ({"posts": [{"body": "one"}]}, ["one"]),
     ],
 )
 def test_no_text_of_a_thread_is_lost_or_changed(fields, texts):
     round = messages.decode(json.dumps({"subject": 7, **fields}).encode(), "default")
     assert [(post.subject, post.text) for post in round.posts] == [("7", text) for text in texts]
+
+
+def test_a_message_in_another_encoding_still_names_its_subject():
+    with pytest.raises(messages.UnusableError) as refused:
+        messages.decode('{"subject": "a", "text": "café"}'.encode("latin-1"), "default")
+    assert refused.value.subject == "a"
 
 
 def test_a_flaw_in_the_context_costs_no_post():

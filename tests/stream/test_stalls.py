@@ -7,7 +7,7 @@ import psutil
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk import Post
+from earlyrisk import Monitor, Post
 from earlyrisk.stack.servers import running
 from earlyrisk.stream.fetching import Pace
 from tests.stream.rig import invent, until
@@ -53,6 +53,17 @@ def test_a_stall_of_unknown_cause_shows_in_health_lag_and_log(rig):
     assert "partitions [2] have unread posts" in worker.health()["problems"][0]
     until(lambda: worker.metrics()["lag"] == 3)
     assert worker.metrics()["stalled_seconds"] > 0.2
+
+
+def test_a_live_run_with_no_worker_shows_in_the_retired_run_s_health_and_status(rig):
+    worker = rig.watched_worker("--stall-timeout", 1).ready()
+    Monitor(
+        rig.bundle, db=rig.urls["db"], run="next", stream=rig.name, take_over=True, driver="worker"
+    ).close()
+    rig.send([Post("a", "gloom", "1")])
+    worker.says("is retired, and alerts nobody").says("run next: partitions")
+    assert "run next: partitions" in str(worker.health()["problems"])
+    assert "the live run next has no worker" in str(rig.status()["warnings"])
 
 
 def test_a_long_post_holds_up_its_own_partition_only_and_outlives_a_kill(rig):
