@@ -127,14 +127,6 @@ def hold(engine: Engine, run: Run, subject: str, by: str, window: str = "") -> b
         return is_live(connection, run) and _hold(connection, run, subject, by, window)
 
 
-def take(engine: Engine, run: Run, subject: str, by: str) -> str | None:
-    """Hold the subject, or renew the hold, unless someone else has it. Return the holder."""
-    hold(engine, run, subject, by)
-    holder = "SELECT max(taken_by) AS name FROM review_queue WHERE run = :run AND subject = :subject"
-    with reading(engine) as connection:
-        return query(connection, holder, run=run.name, subject=storable(subject))[0]["name"]
-
-
 def release(engine: Engine, run: Run, by: str, keep: str = "", window: str = "") -> None:
     # A transaction of its own: one that locked two subjects could deadlock with a commit.
     check_id("the reviewer's name", by)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, Engine, func, select
 
 from earlyrisk.ledger.queries import Row, query, view_rows
-from earlyrisk.ledger.reviews import add_review, release, take, take_next
+from earlyrisk.ledger.reviews import add_review, hold, release, take_next
 from earlyrisk.ledger.runs import Run
 from earlyrisk.ledger.tables import batches, reviews
 from earlyrisk.records import check_id, gravity
@@ -31,8 +31,8 @@ def queue(connection: Connection, run: Run) -> Row:
 
 
 def with_holder(waiting: Row) -> Row:
-    tab, _, name = (waiting.pop("taken_by") or "").partition(" ")
-    return waiting | {"holder": {"tab": tab, "name": name or "Someone"} if tab or name else None}
+    name, tab = waiting.pop("taken_by"), waiting.pop("taken_in")
+    return waiting | {"holder": {"tab": tab, "name": name} if name else None}
 
 
 def verdicts(connection: Connection, run: Run) -> Row | None:
@@ -76,10 +76,6 @@ class Action(Struct, forbid_unknown_fields=True):
     seen: Annotated[int, Meta(ge=1, le=10**9)] | None = None
     id: _Word = ""
 
-    @property
-    def holder(self) -> str:
-        return f"{self.tab} {self.name}"
-
     def check(self) -> None:
         for field, value in [
             ("name", self.name),
@@ -94,10 +90,8 @@ def _review(engine: Engine, run: Run, action: Action) -> Row:
 
 
 ACTIONS: Mapping[str, Callable[[Engine, Run, Action], object]] = {
-    "next": lambda engine, run, action: {"subject": take_next(engine, run, action.holder, action.skip)},
-    "take": lambda engine, run, action: {
-        "yours": take(engine, run, action.subject, action.holder) == action.holder
-    },
-    "release": lambda engine, run, action: release(engine, run, action.holder),
+    "next": lambda engine, run, act: {"subject": take_next(engine, run, act.name, act.skip, window=act.tab)},
+    "take": lambda engine, run, act: {"yours": hold(engine, run, act.subject, act.name, window=act.tab)},
+    "release": lambda engine, run, act: release(engine, run, act.name, window=act.tab),
     "review": _review,
 }

@@ -192,5 +192,6 @@ def serve(app: web.Application, access: Access, host: str, port: int) -> None:
     address = URL.build(scheme="http", host=shown, port=listener.getsockname()[1], path="/")
     for key in access.keys:
         link = address.with_query(token=key.token) if key.generated else address
-        print(f"{link}  {key.reviewer}" if key.reviewer else link, flush=True)
+        whose = key.reviewer or (not access.may_review(key) and "(read-only)")
+        print(f"{link}  {whose}" if whose else link, flush=True)
     web.run_app(app, sock=listener, print=None, access_log=None)  # the log would name subjects

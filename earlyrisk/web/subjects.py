@@ -8,15 +8,16 @@ from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
-from sqlalchemy import Connection, bindparam, text
+from sqlalchemy import Connection, bindparam, column, select, table, text
 
 from earlyrisk.ledger.queries import Row, query
 from earlyrisk.ledger.reviews import kept_text, reviews_of
 from earlyrisk.ledger.runs import Run
-from earlyrisk.records import SIGN_COUNTS_FROM, SIGNS, Alert, Evidence, epoch, gravity, storable
+from earlyrisk.records import SIGN_COUNTS_FROM, SIGNS, Alert, Evidence, Signs, epoch, gravity, storable
 from earlyrisk.web.queue import with_holder
 
 PAGE_SIZE = 25
+MAX_UNREPORTED = 10
 
 # Each list is in the order of `major`, `minor` and `subject`.
 _ALERTED = """
@@ -27,16 +28,24 @@ _EVERYONE = """
     SELECT subject, label, k, peak AS score, NULL AS committed_at, {} AS major, 0 AS minor
     FROM subject_outcomes WHERE run = :run
 """
+_REVIEWED = (
+    "SELECT subject, max(reviewed_at) AS reviewed_at FROM run_reviews WHERE run = :run GROUP BY subject"
+)
 LISTS = {
     "alerts": _ALERTED,
     "tp": f"{_ALERTED} AND label = 1",
     "fp": f"{_ALERTED} AND label = 0",
     "unlabelled": f"{_ALERTED} AND label IS NULL",
+    "reviewed": f"""
+        SELECT subject, label, k, score, committed_at, -reviewed_at AS major, 0 AS minor
+        FROM ({_ALERTED}) alerted JOIN ({_REVIEWED}) reviewed USING (subject)
+    """,
     "fn": f"{_EVERYONE.format('-coalesce(peak, -1)')} AND label = 1 AND k IS NULL",
     "all": _EVERYONE.format("length(subject)"),  # an id comes before the longer ones that contain it
 }
 _ALSO = "SELECT 1 FROM run_alerts other WHERE other.run = :without AND other.subject = listed.subject"
 _ORDER = "major, minor, subject"
+_QUEUE = table("review_queue", column("run"), column("subject"), column("reviews"))
 _COLUMNS = ("subject", "label", "k", "score", "committed_at")
 _TIMELINE = ("k", "score", "threshold", "risk", "depression", "stress", "severity", *SIGNS)
 
@@ -88,7 +97,15 @@ def with_verdicts(connection: Connection, run: Run, rows: Sequence[Row]) -> list
     subjects = [row["subject"] for row in rows] if len(rows) <= PAGE_SIZE else None
     reviews = sorted(reviews_of(connection, run, subjects), key=itemgetter("number"))
     verdicts = {review["subject"]: review["verdict"] for review in reviews}
-    return [{key: row[key] for key in _COLUMNS} | {"verdict": verdicts.get(row["subject"])} for row in rows]
+    waiting = select(_QUEUE.c.subject).where(_QUEUE.c.run == run.name, _QUEUE.c.reviews > 0)
+    again = set(
+        connection.scalars(waiting if subjects is None else waiting.where(_QUEUE.c.subject.in_(subjects)))
+    )
+    return [
+        {key: row[key] for key in _COLUMNS}
+        | {"verdict": verdicts.get(row["subject"]), "waiting_again": row["subject"] in again}
+        for row in rows
+    ]
 
 
 def _plain(words: str) -> str:
@@ -114,7 +131,9 @@ def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_t
         return {subject: list(map(dict, own)) for subject, own in groupby(found, itemgetter("subject"))}
 
     outcomes, queued = rows("subject_outcomes"), rows("review_queue")
-    timelines = rows("timelines", ", ".join(("subject", "written_at", *_TIMELINE)), "subject, k")
+    timelines = rows(
+        "timelines", ", ".join(("subject", "post", "written_at", "judged", *_TIMELINE)), "subject, k"
+    )
     alerts, followups = rows("run_alerts"), rows("run_followups", order="subject, k")
     # A reviewer judges all that the stream has told of a person, whichever run raised it.
     notices = rows("stream_notices", order="subject, number") if run.live else {}
@@ -140,12 +159,30 @@ def stories(connection: Connection, run: Run, subjects: Sequence[str], *, with_t
             "timeline": _by_column(rounds) if rounds else None,
             "alert": _marks(own[0]) if own else None,
             "followups": [row["k"] for row in followups.get(subject, [])],
-            "reasons": sorted(reasons, key=lambda reason: (gravity(reason["sign"]), -reason["raised_at"])),
+            "reasons": sorted(
+                reasons, key=lambda reason: (gravity(reason["sign"]), -reason["raised_at"], -reason["k"])
+            ),
+            "unreported": _unreported(rounds, own + followups.get(subject, [])),
             "notices": len(told),
             "reviews": reviews.get(subject, []),
             "queued": with_holder(queued[subject][0]) if subject in queued else None,
         }
     return found
+
+
+def _unreported(rounds: Sequence[Row], findings: Sequence[Row]) -> Row:
+    """Return the gravest rounds after the alert that scored high, but too soon to raise a follow-up."""
+    reported = {finding["k"] for finding in findings}
+    found: list[Row] = []
+    for each in rounds[min(reported, default=len(rounds)) :]:
+        risk = each["score"] if each["risk"] is None else each["risk"]
+        if each["judged"] and each["k"] not in reported and risk >= (each["threshold"] or 0.5):
+            sign = None if each["active"] is None else Signs(**{sign: each[sign] for sign in SIGNS}).gravest
+            found.append(
+                {key: each[key] for key in ("k", "post", "written_at")} | {"risk": risk, "sign": sign}
+            )
+    found.sort(key=lambda each: (gravity(each["sign"]), -each["k"]))
+    return {"total": len(found), "rounds": found[:MAX_UNREPORTED]}
 
 
 def _by_column(rounds: Sequence[Row]) -> Row:

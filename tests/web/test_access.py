@@ -138,7 +138,8 @@ def test_the_command_prints_only_the_tokens_that_it_made(stranger, db):
     command = [sys.executable, "-m", "earlyrisk", "dashboard", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            link = process.stdout.readline().strip()
+            link, label = process.stdout.readline().split()
+            assert label == "(read-only)"
             address, _, token = link.partition("?token=")
             assert (address.startswith("http://127.0.0.1:"), len(token)) == (True, 32)
             assert process.stdout.readline() == f"{address}  first\n"

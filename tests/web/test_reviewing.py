@@ -9,13 +9,13 @@ from earlyrisk import Post
 from earlyrisk.ledger.database import open_ledger
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.queries import reading
-from earlyrisk.ledger.reviews import reviews_of, take, take_next
+from earlyrisk.ledger.reviews import hold, reviews_of, take_next
 from earlyrisk.ledger.runs import find_run
 from earlyrisk.web.access import Access
 from tests.stream.conftest import rig  # noqa: F401
 from tests.web.trial import POST_URL, TOKEN, write
 
-NOTE = "<i>Called</i> & safe; cfus"  # the last letters are also the verdicts' keys
+NOTE = "called <i>her</i> & 2 others, safe for now"
 # The server stores the next review, but the page never hears that it did.
 LOSE_AN_ANSWER = """(real => window.fetch = async (path, options) => {
     const answer = await real(path, options);
@@ -64,15 +64,15 @@ def test_the_queue_is_worked_through_by_keyboard(page, serve, db):
     assert page.texts(".reason .sign") == ["Thinks of ending their life"]
     assert "Written 2025-03-03 08:30 UTC" in page.texts(".reason")[0]
     assert page.each("blockquote", "node.getBoundingClientRect().bottom")[0] < 300
-    page.press("n", NOTE)
+    page.press(NOTE)
     page.refreshed()
-    page.press(Keys.ESCAPE, "c", "c")
+    page.press(Keys.ESCAPE, "1", Keys.ENTER, Keys.ENTER)
     ready_for(page, "later")
-    page.press("s")
+    page.press("2 stray words", Keys.ESCAPE, "4", Keys.ENTER)
     ready_for(page, "weary")
-    page.press("f")
+    page.press("2", Keys.ENTER)
     ready_for(page, "vague")
-    page.press("u")
+    page.press("3", Keys.ENTER)
     page.wait_for("Those you skipped are still waiting")
     assert page.texts("tbody th") == ["later"]
     assert recorded(db, "subject", "verdict", "reviewer", "note") == [
@@ -86,6 +86,8 @@ def test_the_queue_is_worked_through_by_keyboard(page, serve, db):
     assert page.texts("[id='table Confirmed by sign'] td:nth-child(2)") == ["100%", "0%", "0%"]
     page.open(page.script("location.origin + '/'"), "view=subject&subject=urgent", "1 review")
     assert page.texts(".note") == [NOTE]
+    page.click("blur")
+    assert "safe for now" not in page.texts("main")[0]
 
 
 def test_on_a_phone_the_text_stays_blurred_until_asked_for_and_the_verdicts_are_in_reach(page, serve, db):
@@ -110,15 +112,15 @@ def test_on_a_phone_the_text_stays_blurred_until_asked_for_and_the_verdicts_are_
 def test_a_person_is_held_for_one_reviewer_until_they_leave(page, serve, db):
     engine = open_ledger(db)
     run = find_run(engine, None)
-    assert take_next(engine, run, "tab second") == "urgent"
+    assert take_next(engine, run, "second") == "urgent"
     page.sign_in(serve(db), TOKEN)
     assert "second is reviewing" in page.texts("tbody tr")[0]
     page.click("Review next")
     ready_for(page, "later")
-    assert take_next(engine, run, "tab third") == "weary"
+    assert take_next(engine, run, "third") == "weary"
 
     page.driver.back()
-    page.wait(lambda: take(engine, run, "later", "tab third") == "tab third")
+    page.wait(lambda: hold(engine, run, "later", "third"))
     page.click("subject urgent")
     page.wait_for("second is reviewing this person now")
 
@@ -136,6 +138,22 @@ def test_a_follow_up_that_the_reviewer_has_not_seen_keeps_the_person_waiting(pag
     page.wait_for("Reviewed earlier")
     assert page.texts(".reason .sign") == ["Thinks of ending their life", "Wishes to be dead"]
     assert recorded(db, "covers") == [(1,)]
+
+
+def test_a_verdict_waits_until_every_reason_has_been_on_the_screen(page, serve, db):
+    long = "0.9 passive " + "invented words " * 60
+    run = write(db, ("weary", 9, long))
+    assert hold(open_ledger(db), run, "weary", "first")  # in a browser that has since been closed
+    page.emulate(375)
+    address = page.sign_in(serve(db, Access("127.0.0.1", reviewers=[f"first={TOKEN}"])), TOKEN)
+    assert "is reviewing" not in page.text()
+    page.open(address, "view=subject&subject=weary", "2 to read")
+    page.tap("Unsure")
+    page.wait_for("1 more to read")
+    assert recorded(db, "covers") == []
+    page.tap("Unsure")
+    page.wait_for("Recorded")
+    assert recorded(db, "covers") == [(2,)]
 
 
 def test_a_verdict_that_fails_says_so_and_keeps_the_note(page, serve, db):
@@ -166,7 +184,7 @@ def test_a_live_workers_alert_and_follow_up_reach_the_reviewer(page, rig):  # no
     worker = rig.worker()
     dashboard = rig.start("dashboard", "--port", 0, "--reviewer", "first", "--post-url", POST_URL)
     page.wait(lambda: dashboard.out.read_text().count("\n") == 2)
-    address, _, token = dashboard.out.read_text().split()[1].partition("?token=")
+    address, _, token = dashboard.out.read_text().split()[2].partition("?token=")
     worker.ready()
     page.sign_in(address, token)
     page.wait_for("Nobody is waiting")

@@ -98,6 +98,21 @@ def test_after_a_take_over_the_reviewer_still_sees_why_a_person_waits(client, se
     )
 
 
+def test_posts_too_soon_for_a_follow_up_are_listed_and_a_stale_verdict_is_marked(client, serve, ledger_url):
+    history = ["0.9 passive", 0.1, "0.95 passive", 0.2]
+    play(ledger_url, "forum", {"weary": history, "other": [0.9]})
+    address = serve(ledger_url)
+    ask = asker(client, address, "forum")
+    (found,) = ask("story", subject="weary")["story"]["unreported"]["rounds"]
+    assert (found["post"], found["sign"], found["risk"]) == ("post3", "passive", 0.95)
+
+    client.post(f"{address}api/review", json={"run": "forum", "subject": "weary", "verdict": "unsure"})
+    assert [row["waiting_again"] for row in ask("subjects", show="reviewed")["rows"]] == [False]
+    play(ledger_url, "forum", {"weary": [*history, "0.9 active"]})
+    assert [row["waiting_again"] for row in ask("subjects", show="reviewed")["rows"]] == [True]
+    assert ask("story", subject="weary")["story"]["unreported"]["total"] == 1
+
+
 @pytest.mark.parametrize(
     ("method", "path", "fields", "status", "message"),
     [

@@ -12,6 +12,7 @@ const LISTS = new Map([
   ["tp", "True alerts"],
   ["fp", "False alarms"],
   ["unlabelled", "Alerts with no label"],
+  ["reviewed", "Reviewed, latest first"],
   ["fn", "Missed positives"],
   ["all", "Everyone"],
 ]);
@@ -32,7 +33,7 @@ export function content(found, route, status) {
   // The address is ahead of `route` while the reader types.
   const box = { id: "search", type: "search", value: current().search, placeholder: "Part of a subject's id", input };
   const { labelled } = runOf(status, run);
-  const lists = [...LISTS].filter(([key]) => labelled || ["alerts", "all", listOf(route)].includes(key));
+  const lists = [...LISTS].filter(([key]) => labelled || ["alerts", "reviewed", "all", listOf(route)].includes(key));
   return [
     element(
       "div.row",
@@ -66,7 +67,7 @@ function list({ rows }, route, labelled) {
   const columns = [
     ["Subject", ({ subject }) => subjectLink({ run: route.run, subject })],
     labelled && ["By the label", outcomeMark],
-    ["Review", ({ verdict }) => verdictMark(verdict) || "–"],
+    ["Review", ({ verdict, waiting_again }) => (waiting_again ? "Waiting again" : verdictMark(verdict) || "–")],
     listOf(route) !== "fn" && ["Alert in round", ({ k }) => count(k)],
     [alerted ? "Score" : "Highest score", ({ score }) => rate(score)],
     alerted && ["Raised (UTC)", ({ committed_at }) => moment(committed_at)],

@@ -4,6 +4,7 @@ import * as alerts from "alerts.js";
 import * as compare from "compare.js";
 import { element, render } from "dom.js";
 import { header, runWarnings, title } from "header.js";
+import "keys.js";
 import * as overview from "overview.js";
 import { button, notice } from "parts.js";
 import * as queue from "queue.js";
@@ -115,16 +116,6 @@ addEventListener("adjusted", ({ detail }) => {
   turn++;
   clearTimeout(timer);
   timer = setTimeout(refresh, detail.typing ? TYPING_PAUSE_MS : 0);
-});
-addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && event.target.matches("input, textarea")) return main.focus({ preventScroll: true });
-  const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
-  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !/^\w$/.test(event.key)) return;
-  const target = main.querySelector(`[aria-keyshortcuts="${event.key.toUpperCase()}"]`);
-  if (!target) return;
-  event.preventDefault();
-  if (target.matches("textarea")) target.focus();
-  else target.click();
 });
 for (const name of ["redraw", "resize"]) addEventListener(name, draw);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -1,8 +1,8 @@
 // Why a subject was reported: each passage, its sign in plain words, and the post's own date.
 
 import { element, redraw } from "dom.js";
-import { SIGNS, count, moment, rate, signMark } from "format.js";
-import { button, id } from "parts.js";
+import { SIGNS, count, counted, moment, rate, signMark } from "format.js";
+import { button, caption, id } from "parts.js";
 import { preference, settings } from "source.js";
 
 const blurring = preference("blur");
@@ -22,16 +22,21 @@ export function blurSwitch() {
 }
 
 /** An alert or a follow-up. */
-export function reason({ id: key, follows, sign, k, score, run, raised_at, evidence }, route) {
+export function reason({ id: key, follows, sign, k, score, run, raised_at, evidence, reviewed }, route) {
   const origin = [
-    `${follows ? "Follow-up" : "Alert"} in round ${count(k)}`,
-    `score ${rate(score)}`,
+    `The model's reading, at a score of ${rate(score)}`,
     `raised ${moment(raised_at)} UTC${run === route.run ? "" : ` by the run ${run}`}`,
   ];
   return element(
     "section.card.reason",
-    { id: `reason ${key}` },
-    element("h2", {}, signMark(sign), " ", element("span.muted.small", {}, "as the model reads it")),
+    { id: `reason ${key}`, "data-unreviewed": reviewed ? null : "" },
+    element(
+      "h2",
+      {},
+      signMark(sign),
+      " ",
+      element("span.muted.small", {}, `${follows ? "Follow-up" : "Alert"} in round ${count(k)}`),
+    ),
     evidence.map((one, place) => passage(one, route.subject, sign, `${key} ${place}`)),
     !evidence.length && element("p.muted", {}, "The model named no passage."),
     element("p.muted.small", {}, origin.join(" · ")),
@@ -39,7 +44,6 @@ export function reason({ id: key, follows, sign, k, score, run, raised_at, evide
 }
 
 function passage({ post, start, end, written_at, signs, text }, subject, headline, key) {
-  const address = postAddress(subject, post);
   const differs = signs.join() !== (headline ?? "");
   return element(
     "div.passage",
@@ -52,18 +56,45 @@ function passage({ post, start, end, written_at, signs, text }, subject, headlin
           "No text is kept here.",
           end > 0 && ` Read characters ${count(start)} to ${count(end)} of the post.`,
         ),
-    element(
-      "p.source",
-      {},
-      element("span", {}, written_at == null ? "Undated" : `Written ${moment(written_at).slice(0, -3)} UTC`),
-      differs && element("span", {}, signs.map((sign) => SIGNS[sign]).join(" · ") || "No sign in this post alone"),
-      element("span.muted", {}, "Post ", id(post)),
-      address && element("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, "Open the post"),
+    source(
+      subject,
+      post,
+      written_at,
+      differs && (signs.map((sign) => SIGNS[sign]).join(" · ") || "No sign in this post alone"),
     ),
   );
 }
 
-function quote(text, subject, key) {
+function source(subject, post, written_at, remark) {
+  const address = postAddress(subject, post);
+  return element(
+    "p.source",
+    {},
+    element("span", {}, written_at == null ? "Undated" : `Written ${moment(written_at).slice(0, -3)} UTC`),
+    remark && element("span", {}, remark),
+    element("span.muted", {}, "Post ", id(post)),
+    address && element("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, "Open the post"),
+  );
+}
+
+/** Posts that scored high, but came too soon after the last report to raise a follow-up. */
+export function unreportedPosts({ total, rounds }, { subject }) {
+  const line = ({ post, written_at, sign, risk }) =>
+    source(subject, post, written_at, [signMark(sign), ` (${rate(risk)})`]);
+  const part = total > rounds.length ? ` These are the ${rounds.length} gravest and newest.` : "";
+  const note = `Too soon after the last report to raise a follow-up, so no text is kept. Read them on your platform.${part}`;
+  return (
+    total > 0 &&
+    element(
+      "section.card.warning.unreported",
+      {},
+      caption(`${counted(total, "more high-scoring post")} since the alert`, note),
+      rounds.map(line),
+    )
+  );
+}
+
+export function quote(text, subject, key) {
   if (!isBlurred(subject)) return element("blockquote.id", { dir: "auto" }, text);
   const reveal = () => {
     revealedFor = subject;
@@ -74,7 +105,7 @@ function quote(text, subject, key) {
     "div.veiled",
     {},
     element("blockquote.id", { "aria-hidden": true }, text.replace(/\S/gu, "x")),
-    button("Show text", reveal, { id: `reveal ${key}`, key: "T" }),
+    button("Show text", reveal, { id: `reveal ${key}`, key: "0" }),
   );
 }
 

@@ -7,7 +7,7 @@ import { button } from "parts.js";
 import { adjust, current, go } from "route.js";
 import { preference, send, settings } from "source.js";
 
-const KEYS = { confirmed: "C", "false-alarm": "F", unsure: "U" };
+const KEYS = { confirmed: "1", "false-alarm": "2", unsure: "3" };
 const RENEW_MS = 60_000;
 const SETTLE_MS = 600; // so that the second half of a double click cannot judge the next person
 
@@ -15,7 +15,7 @@ const { reviewer } = settings;
 export const mayReview = Boolean(reviewer) && !reviewer.refusal;
 
 const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-const tab = randomId(); // tells apart reviewers who share a token or a name
+const tab = reviewer?.named ? "" : randomId(); // tells apart reviewers who share a token
 const typedName = preference("name");
 const drafts = new Map(); // by subject: the note so far, and the id that makes a second try add nothing
 const skipped = new Set();
@@ -107,22 +107,43 @@ async function record(route, verdict, seen) {
   if (current().subject === subject) adjust({});
 }
 
+/** Return the cards that await review and lie below all that has been on the screen. */
+function unreadReasons() {
+  const panel = document.querySelector(".review");
+  if (!panel) return [];
+  const covered = getComputedStyle(panel).position === "fixed" ? panel.offsetHeight : 0;
+  shown.depth = Math.max(shown.depth, scrollY + innerHeight - covered);
+  const passageAt = (card) => card.children[1].getBoundingClientRect().top + scrollY;
+  return [...document.querySelectorAll(".reason[data-unreviewed], .unreported")].filter(
+    (card) => passageAt(card) > shown.depth,
+  );
+}
+addEventListener("scroll", unreadReasons, { passive: true });
+
 /** The note and the verdicts. `seen` counts the alert and follow-ups on the screen, which a verdict covers. */
 export function verdictForm(route, seen) {
   const { run, subject } = route;
   if (!drafts.has(subject)) drafts.set(subject, { id: randomId(), note: "" });
   if (shown.subject !== subject) {
-    shown = { subject, since: Date.now() };
+    shown = { subject, since: Date.now(), depth: 0 };
     setTimeout(redraw, SETTLE_MS + 10);
   }
   const draft = drafts.get(subject);
   const usable = !busy && Date.now() - shown.since >= SETTLE_MS && current().subject === subject;
   const input = ({ target }) => (draft.note = target.value);
   const note = { id: "note", rows: 1, maxlength: reviewer.max_note, value: draft.note, input };
-  // Keys work only on a person taken from the queue, so that a stray one records nothing while browsing.
-  const keyOf = (verdict) => (route.queued ? KEYS[verdict] : null);
-  const verdict = ([key, name]) =>
-    button(name, () => act(() => record(route, key, seen)), { key: keyOf(key), usable, "data-verdict": key });
+  const give = (verdict) => {
+    const unread = unreadReasons();
+    if (!unread.length) return act(() => record(route, verdict, seen));
+    tell(
+      route,
+      true,
+      `Nothing is recorded yet: there ${unread.length > 1 ? "are" : "is"} ${unread.length} more to read.`,
+    );
+    redraw();
+    unread[0].scrollIntoView();
+  };
+  const verdict = ([key, name]) => button(name, () => give(key), { key: KEYS[key], usable, "data-verdict": key });
   const skip = () => {
     skipped.add(subject);
     act(() => openNext(run));
@@ -131,14 +152,13 @@ export function verdictForm(route, seen) {
     element("textarea", {
       ...note,
       "aria-label": "Note (optional)",
-      "aria-keyshortcuts": "N",
       placeholder: "Note (optional)",
     }),
     element(
       "div.verdicts",
       { role: "group", "aria-label": "Your verdict" },
       Object.entries(VERDICTS).map(verdict),
-      route.queued && button("Skip", skip, { key: "S", usable }),
+      route.queued && button("Skip", skip, { key: "4", usable }),
     ),
   ];
 }
@@ -153,4 +173,9 @@ export function identity() {
   return element("label", {}, "Reviewing as", element("input", box));
 }
 
-export const isMine = (holder) => holder.tab === tab;
+export const isMine = (holder) => holder.tab === tab && (!reviewer.named || holder.name === reviewer.name);
+
+/** Another of this reviewer's windows can end the hold. Then the next refresh takes it again. */
+export function checkHold(subject, holder) {
+  if (held?.subject === subject && !(holder && isMine(holder))) held.since = 0;
+}

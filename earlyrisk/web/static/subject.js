@@ -5,12 +5,14 @@ import { element } from "dom.js";
 import { share, whole } from "figure.js";
 import { SIGNS, count, counted, moment, outcomeMark, rate, verdictMark, wait } from "format.js";
 import { code, id, notice, pair, section, tiles, warning } from "parts.js";
-import { blurAgain, blurSwitch, reason } from "reasons.js";
-import { feedback, hold, identity, isMine, mayReview, release, verdictForm } from "reviewing.js";
+import { blurAgain, blurSwitch, quote, reason, unreportedPosts } from "reasons.js";
+import { checkHold, feedback, hold, identity, isMine, mayReview, release, verdictForm } from "reviewing.js";
 
 export async function load(ask, route) {
   if (route.queued) await hold(route);
-  return ask("story", { run: route.run, subject: route.subject });
+  const found = await ask("story", { run: route.run, subject: route.subject });
+  checkHold(route.subject, found.story?.queued?.holder);
+  return found;
 }
 
 // A verdict covers what is on the screen, so a follow-up must not slip in unnoticed.
@@ -35,8 +37,14 @@ export function content({ story, left_out }, route, { now }) {
       "div.row",
       {},
       heading,
-      element("span.wide.muted", {}, queued && `waiting ${wait(now - queued.waiting_since)}`),
-      reasons.some(({ evidence }) => evidence.some(({ text }) => text)) && blurSwitch(),
+      element(
+        "span.wide.muted",
+        {},
+        queued && `waiting ${wait(now - queued.waiting_since)}`,
+        queued?.unreviewed > 1 && ` · ${count(queued.unreviewed)} to read, gravest then newest first`,
+      ),
+      (story.reviews.some(({ note }) => note) || reasons.some(({ evidence }) => evidence.some(({ text }) => text))) &&
+        blurSwitch(),
     ),
     queued?.holder &&
       !isMine(queued.holder) &&
@@ -58,12 +66,9 @@ export function content({ story, left_out }, route, { now }) {
   ];
 }
 
-function caseFile({ reasons, reviews, notices, queued }, route) {
+function caseFile({ reasons, reviews, notices, queued, unreported }, route) {
   const cards = (reviewed) => reasons.filter((one) => one.reviewed === reviewed).map((one) => reason(one, route));
   const [fresh, earlier] = [cards(false), cards(true)];
-  const hint = queued
-    ? "A verdict covers all that is shown here, and cannot be changed."
-    : "A new verdict is added to the earlier ones.";
   return element(
     "div.case",
     {},
@@ -71,7 +76,8 @@ function caseFile({ reasons, reviews, notices, queued }, route) {
       "div.stack",
       {},
       fresh,
-      reviews.length > 0 && reviewList(reviews),
+      unreportedPosts(unreported, route),
+      reviews.length > 0 && reviewList(reviews, route),
       fresh.length > 0 && earlier.length > 0 && section("Reviewed earlier"),
       earlier,
     ),
@@ -80,16 +86,22 @@ function caseFile({ reasons, reviews, notices, queued }, route) {
       element(
         "section.card.review",
         { "aria-label": "Review" },
-        element("div.intro", {}, element("h2", {}, "Your verdict"), element("p.muted.small", {}, hint)),
+        element("h2.intro", {}, "Your verdict"),
+        element(
+          "p.muted.small",
+          {},
+          "A verdict cannot be changed afterwards.",
+          element("span.intro", {}, " By keyboard: its number, then Enter."),
+        ),
         verdictForm(route, notices),
-        element("div.intro", {}, identity()),
+        element("div.who", {}, identity()),
         feedback(route),
       ),
   );
 }
 
-function reviewList(reviews) {
-  const item = ({ verdict, reviewer, reviewed_at, note }) =>
+function reviewList(reviews, { subject }) {
+  const item = ({ verdict, reviewer, reviewed_at, note, number }) =>
     element(
       "li",
       {},
@@ -101,7 +113,7 @@ function reviewList(reviews) {
         id(reviewer),
         element("span.muted", {}, ` · ${moment(reviewed_at)} UTC`),
       ),
-      note && element("p.id.note", { dir: "auto" }, note),
+      note && element("div.note", {}, quote(note, subject, `note ${number}`)),
     );
   return element(
     "section.card.reviews",
