@@ -1,6 +1,7 @@
 """One worker process: the agent, the relay, the cache and the watch, put together."""
 
 import asyncio
+import gc
 import logging
 import math
 from collections.abc import Callable
@@ -104,6 +105,9 @@ class Worker:
         self._patience(self._claim, replaces_a_ledger)
         if settings.retry_rejected:
             self._patience(self._intake.retry_rejected, self._patience.stopping)
+        # A batch makes many objects that all live until its commit, so frequent collections only cost time.
+        gc.freeze()
+        gc.set_threshold(100_000)
         log.info("run %s is joining the readers of %s", self._run.name, posts)
         group = group_of(self._run)
         timing = {
