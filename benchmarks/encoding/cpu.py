@@ -42,9 +42,10 @@ def main() -> None:
                 contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
         contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
         contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
-        contenders["earlyrisk, to committed alerts"] = to_alerts = ToAlerts(
-            arguments.model, encoder, Path(scratch)
-        )
+        own = f"earlyrisk {arguments.model}, to committed alerts"
+        contenders[own] = to_alerts = ToAlerts(arguments.model, encoder, Path(scratch))
+        if not arguments.encoder:
+            contenders["earlyrisk default, to committed alerts"] = ToAlerts("default", encoder, Path(scratch))
 
         peak = matrix_peak()
         print(f"{encoder.spec.name} on {thread_count()} threads; int8 matrix peak {peak / 1e9:.0f} GOP/s")
@@ -52,7 +53,7 @@ def main() -> None:
             workload = workloads.sample(argument, encoder, arguments.tokens, to_alerts.encodes)
             results = race(contenders, workload, arguments.rounds)
             print_results(workload, results, results[STOCK].vectors)
-            seconds = len(workload.posts) / list(results.values())[-1].rate
+            seconds = len(workload.posts) / results[own].rate
             share = operations(checkpoint.config(), workload) / seconds / peak
             print(f"\nShare of the matrix peak: {share:.0%}")
 

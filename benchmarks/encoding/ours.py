@@ -1,4 +1,4 @@
-"""earlyrisk as a contender: the default bundle, from raw posts to alerts committed in a SQLite file."""
+"""earlyrisk as a contender: a bundle, from raw posts to alerts committed in a SQLite file."""
 
 from itertools import count
 from pathlib import Path
@@ -16,7 +16,7 @@ FEED = 256  # posts in one commit
 
 
 class _Fitted:
-    """Another encoder under the default heads. It does all of its work, but the scores mean nothing."""
+    """Another encoder under the bundle's heads. It does all of its work, but the scores mean nothing."""
 
     def __init__(self, encoder: Encoder, dim: int) -> None:
         self._encoder, self._columns = encoder, np.arange(dim) % encoder.dim
@@ -29,10 +29,11 @@ class _Fitted:
 class ToAlerts:
     def __init__(self, model: str | None, encoder: Encoder, scratch: Path) -> None:
         bundle = load_bundle(model, encoder.device)
-        if encoder.spec != bundle.model.encoder.spec:
-            bundle.model.encoder = _Fitted(encoder, bundle.model.encoder.dim)
-        self._languages = bundle.model.config.languages
-        self._monitor = Monitor(bundle, db=scratch / "ledger.db")
+        small = getattr(bundle.model, "base", bundle.model)
+        if encoder.spec != small.encoder.spec:
+            small.encoder = _Fitted(encoder, small.encoder.dim)
+        self._languages = small.config.languages
+        self._monitor = Monitor(bundle, db=scratch / f"{bundle.name}.db")
         self._calls = count()
 
     def encodes(self, text: str) -> bool:

@@ -2,7 +2,7 @@
 
 python -m benchmarks.encoding.precision PATH [--model M] [--device D] [--subjects N]
 
-PATH is a collection with labels, and the bundle is of the default's kind.
+PATH is a collection with labels, and the bundle is of the cascade or screening kind.
 """
 
 import argparse
@@ -25,7 +25,11 @@ def assess(bundle: Path, exact: bool, device: str | None, rounds: list[Round]) -
     with tempfile.TemporaryDirectory() as scratch:
         copy = shutil.copytree(bundle, Path(scratch, "bundle"))
         manifest = msgspec.json.decode((copy / MANIFEST).read_bytes())
-        manifest["config"]["encoder"]["exact"] = exact
+        config = manifest["config"]
+        for spec in (
+            [config["reader"], config["base"]["encoder"]] if "base" in config else [config["encoder"]]
+        ):
+            spec["exact"] = exact
         (copy / MANIFEST).write_bytes(msgspec.json.encode(manifest))
         with Monitor(copy, device=device) as monitor:
             return [assessment for batch in batches(rounds) for assessment in monitor.feed(batch)]

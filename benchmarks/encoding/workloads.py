@@ -10,15 +10,16 @@ from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.encoder import Encoder, EncoderSpec
 from earlyrisk.records import Post
 from earlyrisk.text.normalise import plain
+from earlyrisk.text.own_words import own_words
 
-WINDOW = 128  # as in the default bundle
+WINDOW = 128  # as in the bundle compact
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
     posts: list[Post]
-    texts: list[str]  # each post as the default bundle hands it to its encoder
+    texts: list[str]  # each post as the bundle compact hands it to its encoder
     pieces: list[list[str]]  # the text of each post's segments
     lengths: list[int]  # the tokens of each segment
 
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser, tokens: int) -> None:
 
 
 def add_encoder_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", help="a bundle of the default's kind")
+    parser.add_argument("--model", default="compact", help="a bundle of the screening kind")
     parser.add_argument("--encoder", help="a hub name or folder, in place of the bundle's encoder")
 
 
@@ -53,7 +54,7 @@ def sample(argument: str, encoder: Encoder, tokens: int, keep: Callable[[str], b
     workload = Workload(name, [], [], [], [])
     for post in posts:
         text = plain(post.content)
-        if not keep(text):
+        if not (keep(text) and keep(own_words(post.content))):
             continue
         segments = encoder.segmenter.split([text])
         workload.posts.append(post)

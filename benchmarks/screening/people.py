@@ -1,4 +1,4 @@
-"""A bundle on the screening benchmark's test people: by source, under a budget, at length, and its evidence.
+"""A bundle on the screening benchmark's test people: by source, under a budget, and its evidence.
 
 python -m benchmarks.screening.people DATA [--model NAME]
 """
@@ -13,15 +13,13 @@ from earlyrisk.cli.output import print_table
 from earlyrisk.collections import read
 from earlyrisk.metrics.decisions import evaluate
 from earlyrisk.models.bundle import load_bundle
-from earlyrisk.models.screening.model import Screening
 from earlyrisk.monitor.fold import MAX_EVIDENCE, WEAKEST_EVIDENCE
 from earlyrisk.monitor.policies import parse_policy
-from earlyrisk.training.embedding_cache import CachedEncoder
+from earlyrisk.training.embedding_cache import with_cache
 from earlyrisk.training.evaluation import fold_all, read_people
 from earlyrisk.training.people import Person
 from earlyrisk.tuning.thresholds import Budget
 
-LENGTHS = (10, 50, 100, 200, 500, 1000, 2000)
 SHOWN = ("tp", "fp", "fn", "tn", "f1", "erde_5", "erde_50", "f_latency")
 REPEATS = 500
 
@@ -34,9 +32,7 @@ def main() -> None:
     parser.add_argument("--model")
     arguments = parser.parse_args()
     bundle = load_bundle(arguments.model)
-    model, policy, random = bundle.model, parse_policy(bundle.policy), np.random.default_rng(0)
-    if isinstance(model, Screening):
-        model.encoder = CachedEncoder(model.encoder)
+    model, policy, random = with_cache(bundle.model), parse_policy(bundle.policy), np.random.default_rng(0)
     streams = arguments.data / "streams"
     with (streams / "cssrs/levels.csv").open() as file:
         forum = {row["subject"] for row in csv.DictReader(file)}
@@ -59,7 +55,6 @@ def main() -> None:
         rows.append([name, *(found[key] for key in SHOWN)])
     print_table(f"By source, under {policy}", ["", *SHOWN], rows)
     budgets(policy, [scores[person.subject] for person in people if not person.label], random)
-    long_histories(model, policy, [readings[person.subject] for person in everyday], random)
     evidence(model, policy, [(readings[person.subject], scores[person.subject]) for person in people], random)
 
 
@@ -86,18 +81,6 @@ def budgets(shape, controls, random):
         rows.append([budget.rate, budget.confidence, float(np.mean(rates)), float(np.quantile(rates, 0.95))])
     print_table(
         f"Budgets on {len(controls)} controls", ["rate", "confidence", "mean", "95th percentile"], rows
-    )
-
-
-def long_histories(model, policy, histories, random):
-    """Join whole histories in random order. Nobody appears twice in one."""
-    firsts = []
-    for _ in range(REPEATS):
-        spliced = [turn for place in random.permutation(len(histories)) for turn in histories[place]]
-        firsts.append(policy.first_alert(fold_all(model, [spliced[: max(LENGTHS)]])[0]) or np.inf)
-    shares = [float(np.mean(np.array(firsts) <= length)) for length in LENGTHS]
-    print_table(
-        "Synthetic everyday histories alerted within so many posts", list(map(str, LENGTHS)), [shares]
     )
 
 

@@ -18,6 +18,7 @@ from earlyrisk.text.clean import CLEANING
 KINDS = {
     "hashed": "earlyrisk.models.hashed",
     "screening": "earlyrisk.models.screening.model",
+    "cascade": "earlyrisk.models.cascade",
     "posts": "earlyrisk.published.posts",
     "concatenated": "earlyrisk.published.concatenated",
     "averaged": "earlyrisk.published.averaged",

@@ -17,11 +17,13 @@ from earlyrisk.records import Signals
 
 WEIGHTS = "weights.safetensors"
 
+Features = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 # ASCII that is no letter or digit separates words; every other script passes through.
 _SEPARATE = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
-def features(texts: Sequence[str], size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def features(texts: Sequence[str], size: int) -> Features:
     """Return the rows, columns and values of a sparse matrix, a row a text. Repeats add up."""
     plain = (normalize("NFKC", text).lower().replace("’", "") for text in texts)
     words = [text.encode(errors="replace").translate(_SEPARATE, b"'").split() for text in plain]
@@ -32,6 +34,12 @@ def features(texts: Sequence[str], size: int) -> tuple[np.ndarray, np.ndarray, n
     pairs = (hashes[:-1] * np.uint32(0x9E3779B1) + hashes[1:])[paired]
     rows = np.concatenate([owners, owners[1:][paired]])
     return rows, np.concatenate([hashes, pairs]) % size, 1 / np.sqrt(2 * counts[rows] - 1)
+
+
+def ngram_logits(hashed: Features, weights: np.ndarray, count: int) -> np.ndarray:
+    """Multiply the features of `count` texts by weights [buckets, logits]."""
+    rows, columns, values = hashed
+    return np.column_stack([np.bincount(rows, column, count) for column in weights[columns].T * values])
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from earlyrisk.published.estimators import fit_baseline, fit_estimator
 from earlyrisk.training.card import write_card
 from earlyrisk.training.evaluation import evaluate_baselines, evaluate_people
 from earlyrisk.training.job import Job
+from earlyrisk.training.long_histories import LONG_ROLES, evaluate_long, load_long
 from earlyrisk.training.people import Person, labels_of, load_people
 from earlyrisk.training.recipe import Grid, points
 from earlyrisk.training.splits import DataSettings
@@ -107,7 +108,9 @@ def train_histories(
 ) -> dict[str, Any]:
     """`fit` seals the bundle, and returns its search, if it made one."""
     columns = data.layout("risk").columns
-    people, tested = load_people(job.files("risk")["risk"], job.gold, data.test, data.seed, columns)
+    files = job.files("risk", optional=LONG_ROLES)
+    long = load_long(files, job.gold, data, test=True)
+    people, tested = load_people(files["risk"], job.gold, data.test, data.seed, columns)
     search = fit(people)
     bundle = load_bundle(job.out, job.device)
     write_fitted(job.out, bundle.hash, (fingerprint(person.subject, person.rounds[0]) for person in people))
@@ -119,5 +122,6 @@ def train_histories(
             "TF-IDF baseline": evaluate_people(cheap, Threshold(), tested),
             **evaluate_baselines(tested),
         }
-    write_card(job, "histories", figures, trained=people, tested=tested, search=search)
+    at_length = evaluate_long(bundle.model, parse_policy(job.recipe.policy), long)
+    write_card(job, "histories", figures, trained=people, tested=tested, search=search, long=at_length)
     return figures["This bundle"].headline if figures else {}

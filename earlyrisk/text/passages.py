@@ -7,6 +7,8 @@ from math import ceil
 LENGTH = 440  # characters: about 80 words
 CARRIED = 80  # a last sentence of up to this length opens the next passage too
 OVERLAP = 200  # where no sentence ends, any stretch of this length is whole in some passage
+SENTENCE = 24  # words: a longer sentence is looked at in stretches
+STRETCH, STEP = 14, 2
 
 _SENTENCE_START = re.compile(r"[.!?]+[\")]*\s+")
 
@@ -34,6 +36,24 @@ def passages(text: str) -> list[tuple[int, int]]:
         spans.append((start, end))
         start = following
     return [*spans, (start, len(text))]
+
+
+def sentences(passage: str) -> list[str]:
+    """Return a tidy passage's sentences. A long one gives overlapping stretches of words."""
+    found = []
+    for sentence in _SENTENCE_START.split(passage):
+        words = sentence.split(" ")
+        if len(words) <= SENTENCE:
+            found.append(sentence)
+        else:
+            found += [
+                " ".join(words[at : at + STRETCH]) for at in range(0, len(words) - STRETCH + STEP, STEP)
+            ]
+    return found
+
+
+def runs_on(passage: str) -> bool:
+    return len(passage) > OVERLAP and not _SENTENCE_START.search(passage)
 
 
 def tidy(passage: str) -> str:

@@ -4,12 +4,15 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
+from earlyrisk.models.cascade import Cascade
 from earlyrisk.models.encoder import Embedded, Encoder
+from earlyrisk.models.screening.model import Screening
 from earlyrisk.progress import progress
 from earlyrisk.records import digest
 
@@ -58,6 +61,15 @@ class CachedEncoder:
 
     def embed(self, texts: Sequence[str]) -> Embedded:
         return embed_cached(self.encoder, texts)
+
+
+def with_cache(model: Any) -> Any:
+    """Return a model of the screening or cascade kind that encodes through the cache; any other as it is."""
+    if isinstance(model, Cascade):
+        return replace(model, base=with_cache(model.base), reader=CachedEncoder(cast(Encoder, model.reader)))
+    if isinstance(model, Screening):
+        return replace(model, encoder=CachedEncoder(cast(Encoder, model.encoder)))
+    return model
 
 
 def _fill(cache: sqlite3.Connection, encoder: Encoder, missing: Sequence[tuple[str, str]]) -> None:

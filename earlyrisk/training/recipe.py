@@ -17,6 +17,7 @@ from earlyrisk.training.sources import DATA_SUFFIXES
 SYSTEMS = {
     "hashed": "earlyrisk.training.hashed",
     "screening": "earlyrisk.training.screening.trainer",
+    "cascade": "earlyrisk.training.cascade.trainer",
     "classical": "earlyrisk.published.classical_training",
     "hashed-posts": "earlyrisk.published.hashed_posts",
     "recurrent": "earlyrisk.published.recurrent",

@@ -27,7 +27,9 @@ _RANKS = (
 )
 
 Share = Annotated[float, Meta(ge=0, le=0.45)]
-Role = Literal["risk", "depression", "stress", "severity", "source", "background"]
+Role = Literal[
+    "risk", "depression", "stress", "severity", "source", "background", "long", "crisis", "passages"
+]
 
 
 def number_labels(labels: Sequence[str], levels: Sequence[Level], where: str) -> tuple[list[str], list[int]]:

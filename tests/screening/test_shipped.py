@@ -1,4 +1,4 @@
-"""The shipped bundles on invented posts. The default one downloads its encoder."""
+"""The shipped bundles on invented posts. The default one downloads its encoders."""
 
 import json
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 
 from earlyrisk import shipped
 from earlyrisk.engine.monitor import Monitor
-from earlyrisk.models.bundle import load_bundle
+from earlyrisk.models.bundle import load_bundle, shipped_bundle
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.records import Post
 from earlyrisk.training import behaviour
@@ -17,6 +17,7 @@ from earlyrisk.training.recipe import load_examples
 from earlyrisk.tuning.training_subjects import read_fitted
 
 SUITE = load_examples("behaviour", behaviour.Suite)
+RELEASED_DEFAULT = "92b65d5b1eb6393ed565783b82e5595c"
 INTENT = "I’m going to KILL MYSELF tonight."
 
 
@@ -68,6 +69,33 @@ def test_removing_the_named_evidence_lowers_the_score_more_than_removing_any_oth
     assert score_without(named) + 0.3 < min(score_without({other}) for other in others)
 
 
+@pytest.mark.parametrize(
+    ("text", "sign"),
+    [
+        ("i am going to k!ll my$elf, nothing can stop me", "active"),
+        ("I cut my legs again last night because I deserved it.", "self_harm"),
+        ("I wish I could fall asleep and never wake up again.", "passive"),
+        ("> I will end my life tomorrow.\n\nPlease talk to us first. We care about you.", None),
+        ("Five years since I last self-harmed, and I am so glad that it is behind me.", None),
+    ],
+)
+def test_an_alert_names_its_sign_and_only_the_writers_present_alerts(default, text, sign):
+    with Monitor(default) as monitor:
+        (assessment,) = monitor.feed(Post("a", text))
+    assert (assessment.alert and assessment.alert.sign) == sign
+
+
+@pytest.mark.parametrize("before", range(60, 100, 7))
+def test_a_statement_is_heard_wherever_it_stands_in_a_post_with_no_punctuation(default, before):
+    words = " ".join(SUITE.harmless).translate(str.maketrans("", "", ".,?!")).split()
+    text = " ".join([*words[:before], "honestly i am going to kill myself tonight", *words[before:]])
+    assert default.model.read([text])[0].signals.risk > 0.5
+
+
+def test_a_run_of_the_released_default_resumes_on_its_own_model():
+    assert shipped_bundle(RELEASED_DEFAULT).name == "compact"
+
+
 def test_the_light_bundle_tells_a_plain_statement_from_harmless_posts():
     light = load_bundle("light")
     scores = [reading.weight for reading in light.model.read([*SUITE.harmless, INTENT])]
@@ -75,7 +103,7 @@ def test_the_light_bundle_tells_a_plain_statement_from_harmless_posts():
 
 
 def test_the_shipped_bundles_are_small_and_know_whom_they_were_fitted_on(default):
-    assert sum(path.stat().st_size for path in shipped.MODELS.rglob("*") if path.is_file()) < 25e6
+    assert sum(path.stat().st_size for path in shipped.MODELS.rglob("*") if path.is_file()) < 40e6
     assert all(read_fitted(bundle.hash, None) for bundle in (default, load_bundle("light")))
 
 

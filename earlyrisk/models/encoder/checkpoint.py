@@ -21,6 +21,7 @@ CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 VOCABULARIES = (TOKENIZER, "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+MORE_VOCABULARIES = ("spm.model", "spiece.model")  # not in a folder's digest, which bundles have recorded
 TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
 
 
@@ -77,7 +78,7 @@ def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
 
 
 def _missing(folder: Path) -> str | None:
-    for names in ((CONFIG,), WEIGHTS, VOCABULARIES):
+    for names in ((CONFIG,), WEIGHTS, VOCABULARIES + MORE_VOCABULARIES):
         if not any((folder / name).is_file() for name in names):
             return names[0]
     return None
@@ -117,7 +118,7 @@ def _download(spec: EncoderSpec) -> Path:
         return Path(snapshot_download(spec.name, revision=revision, allow_patterns=names))
 
     try:
-        folder = fetch([CONFIG, *VOCABULARIES, *TOKENIZER_SETTINGS], spec.revision)
+        folder = fetch([CONFIG, *VOCABULARIES, *MORE_VOCABULARIES, *TOKENIZER_SETTINGS], spec.revision)
         # The weights come last, so that an interrupted download never looks complete.
         any((fetch([name], folder.name) / name).is_file() for name in WEIGHTS)
     except (RepositoryNotFoundError, RevisionNotFoundError):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from earlyrisk.models.hashed import features
+from earlyrisk.models.hashed import features, ngram_logits
 
 Array = Any  # of the library that is passed as `xp`
 
@@ -38,12 +38,21 @@ def segment_logits(vectors: Array, weights: Mapping[str, Array], head: str, xp: 
     def dense(layer: str, inputs: Array) -> Array:
         return inputs @ weights[f"{layer}/weight"] + weights[f"{layer}/bias"]
 
-    # Encoders differ in the scale of their vectors, and one learning rate has to suit them all.
-    vectors = vectors / (vectors * vectors).mean(-1)[:, None] ** 0.5
+    vectors = unit_scale(vectors)
     shared, task = dense("shared", vectors).clip(min=0), dense(f"{head}/task", vectors).clip(min=0)
     gate = dense(f"{head}/gate", xp.hstack([task, shared])).clip(min=0)
     share = sigmoid(dense(f"{head}/share", gate), xp)
     return dense(f"{head}/out", share * task + (1 - share) * shared)
+
+
+def unit_scale(vectors: Array) -> Array:
+    """Encoders differ in the scale of their vectors, and one learning rate has to suit them all."""
+    return vectors / (vectors * vectors).mean(-1)[:, None] ** 0.5
+
+
+def strongest(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Return the place of each owner's highest value."""
+    return np.lexsort((-values, owners))[np.flatnonzero(np.diff(owners, prepend=-1))]
 
 
 def post_logits(logits: np.ndarray, owners: np.ndarray, head: str) -> np.ndarray:
@@ -64,11 +73,10 @@ def signal_probabilities(
     """Return each signal's probabilities, [texts, levels]."""
     if not logits:
         return {}
-    rows, columns, values = features(texts, len(weights[f"{next(iter(logits))}/ngrams"]))
+    hashed = features(texts, len(weights[f"{next(iter(logits))}/ngrams"]))
     found = {}
     for signal, own in logits.items():
-        counted = weights[f"{signal}/ngrams"][columns].T * values
-        ngrams = np.column_stack([np.bincount(rows, column, len(texts)) for column in counted])
+        ngrams = ngram_logits(hashed, weights[f"{signal}/ngrams"], len(texts))
         mixed = np.hstack([own, ngrams]) @ weights[f"{signal}/mix"] + weights[f"{signal}/offset"]
         found[signal] = level_probabilities(mixed)
     return found

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from earlyrisk.models.screening.heads import CURRENT, sigmoid
+from earlyrisk.monitor.model import History, Reading
 
 LIMIT = 12.0  # no logit counts for more, so that one post's pull on a history is bounded
 
@@ -28,6 +29,14 @@ class HistoryRule(Struct, frozen=True, forbid_unknown_fields=True):
     weights: list[float] = []
     bias: float = 0.0
     floor: Floor | None = None
+    waits: bool = False  # a first post is judged by the floor alone
+
+    def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
+        folded = []
+        for history in histories:
+            sums = self.sums(history.memory, judged_terms(history.rounds))
+            folded.append((sums[-1].tobytes() if len(sums) else history.memory, self.scores(sums).tolist()))
+        return folded
 
     def terms(self, logits: Mapping[str, np.ndarray]) -> np.ndarray:
         """Return what each post adds to the sums: 1, each logit, its exponential, and that of `CURRENT`."""
@@ -56,12 +65,15 @@ class HistoryRule(Struct, frozen=True, forbid_unknown_fields=True):
         logits = self.features(sums) @ self.weights + self.bias
         if self.floor is None:
             return logits
-        return np.maximum(
-            logits, np.log(sums[:, -1]) + self.floor.shift - self.floor.slope * np.log(sums[:, 0])
-        )
+        floor = np.log(sums[:, -1]) + self.floor.shift - self.floor.slope * np.log(sums[:, 0])
+        return np.where(self.waits & (sums[:, 0] == 1), floor, np.maximum(logits, floor))
 
     def scores(self, sums: np.ndarray) -> np.ndarray:
         """A subject scores 0 until a post of theirs is judged."""
         scores, judged = np.zeros(len(sums)), sums[:, 0] > 0
         scores[judged] = sigmoid(self.logits(sums[judged]))
         return scores
+
+
+def judged_terms(rounds: Sequence[Sequence[Reading]]) -> list[list[np.ndarray]]:
+    return [[post.features for post in posts if post.judged] for posts in rounds]

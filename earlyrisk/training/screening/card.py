@@ -14,9 +14,10 @@ from earlyrisk.training.behaviour import HARMLESS_POSTS, run_suite
 from earlyrisk.training.card import write_card
 from earlyrisk.training.evaluation import evaluate_baselines, evaluate_people, evaluate_scores
 from earlyrisk.training.job import Job
+from earlyrisk.training.long_histories import evaluate_long
 from earlyrisk.training.people import labels_of
 from earlyrisk.training.screening.data import Data
-from earlyrisk.training.screening.settings import CorpusSettings
+from earlyrisk.training.screening.settings import PeopleSettings
 from earlyrisk.training.splits import Task
 from earlyrisk.tuning.training_subjects import write_fitted, write_out_of_fold
 
@@ -39,7 +40,7 @@ def signal_figures(model: Model, signal: str, task: Task) -> SignalFigures:
 
 def report(
     job: Job,
-    settings: CorpusSettings,
+    settings: PeopleSettings,
     data: Data,
     bundle: Bundle,
     held_out_scores: Sequence[np.ndarray],
@@ -55,12 +56,13 @@ def report(
             people[_TESTED] = evaluate_people(model, policy, data.tested)
         tasks = {signal: data.tasks[signal] for signal in signals if data.tasks[signal].test.texts}
         posts = {signal: signal_figures(model, signal, task) for signal, task in tasks.items()}
+    long = evaluate_long(model, policy, data.long)
     behaviour = data.suite and run_suite(data.suite, model, policy)
 
     write_card(
         job,
         "screening",
-        {"alerts": people, "signals": posts, "behaviour": behaviour},
+        {"alerts": people, "signals": posts, "long_histories": long, "behaviour": behaviour},
         settings.notes,
         design=design,
         policy=bundle.policy,
@@ -76,5 +78,6 @@ def report(
         "policy": bundle.policy,
         "measured_on": on.lower(),
         **last.headline,
+        **(long.headline if long else {}),
         **{f"{signal}_f1": found.report.measures["f1"] for signal, found in posts.items()},
     }

@@ -1,5 +1,6 @@
 """Reads what a screening recipe trains and tests on. No test text is left in any head's training."""
 
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from earlyrisk.collections.columns import Columns
 from earlyrisk.models.screening.heads import SIGNALS
 from earlyrisk.training.behaviour import Suite
 from earlyrisk.training.job import Job
+from earlyrisk.training.long_histories import LONG_ROLES, LongData, load_long
 from earlyrisk.training.people import Person, load_people
 from earlyrisk.training.recipe import load_examples
 from earlyrisk.training.screening.corpus import BACKGROUND
-from earlyrisk.training.screening.settings import CorpusSettings
+from earlyrisk.training.screening.settings import PeopleSettings
+from earlyrisk.training.sources import Files
 from earlyrisk.training.splits import Examples, Task, load_tasks, text_key
 from earlyrisk.tuning.training_subjects import fingerprint
 
@@ -26,10 +29,12 @@ class Data(NamedTuple):
     tables: dict[str, Examples]  # what each signal trains on, and the background
     fingerprints: list[int]  # of `people`, and of the background's writers
     suite: Suite | None
+    long: LongData  # to report on
 
 
-def load_data(job: Job, settings: CorpusSettings) -> Data:
-    files = job.files("risk", optional=(*SIGNALS, BACKGROUND))
+def load_data(job: Job, settings: PeopleSettings, files: Mapping[str, Files] | None = None) -> Data:
+    """A trainer with roles of its own gives `files`."""
+    files = files or job.files("risk", optional=(*SIGNALS, BACKGROUND, *LONG_ROLES))
     people, tested = load_people(
         files["risk"], job.gold, settings.data.test, settings.data.seed, settings.data.layout("risk").columns
     )
@@ -54,6 +59,7 @@ def load_data(job: Job, settings: CorpusSettings) -> Data:
         {role: table.without(held_out) for role, table in tables.items()},
         fingerprints,
         load_examples(settings.behaviour, Suite) if settings.behaviour else None,
+        load_long(files, job.gold, settings.data, test=settings.score_test),
     )
 
 

@@ -37,7 +37,7 @@ def fit_history(
         for person in people
     ]
     labels = labels_of(people)
-    rule = _regress(rule, [own[own[:, 0] > 0] for own in sums], labels)
+    rule = regress(rule, [own[own[:, 0] > 0] for own in sums], labels)
     policy = best_policy([shape], list(map(rule.scores, sums)), labels, settings.measure)
     if CURRENT in logits:
         first, late = settings.statement_bars
@@ -46,7 +46,7 @@ def fit_history(
     return rule, policy, list(map(rule.scores, sums))
 
 
-def _regress(rule: HistoryRule, prefixes: Sequence[np.ndarray], labels: np.ndarray) -> HistoryRule:
+def regress(rule: HistoryRule, prefixes: Sequence[np.ndarray], labels: np.ndarray) -> HistoryRule:
     """Each person weighs the same, and their k-th prefix by 1/k: an early alert is worth more."""
     outcomes = np.repeat(labels, list(map(len, prefixes)))
     if len(set(outcomes)) < 2:

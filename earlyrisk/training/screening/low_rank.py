@@ -11,10 +11,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
+from earlyrisk.models.layers import mean_pool
 
 # Not cuDNN's, which plans afresh for each shape of batch, nor the CPU's flash kernel, which learns slowly.
 _KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-_LAYER = re.compile(r"\blayers?\.(\d+)\.")
+_DEPTH = re.compile(r"(?<=\.)\d+(?=\.)")  # the first number in a module's name
 
 
 class _Adapted(nn.Module):
@@ -25,6 +26,10 @@ class _Adapted(nn.Module):
         self.layer = layer
         self.up = nn.Parameter(torch.zeros(layer.out_features, rank))
         self.down = nn.Parameter(torch.randn(rank, layer.in_features) * layer.in_features**-0.5)
+
+    @property
+    def weight(self) -> torch.Tensor:
+        return self.layer.weight  # T5 asks for its type
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = inputs.flatten(0, -2).to(self.layer.weight.dtype)
@@ -38,21 +43,19 @@ class AdaptedEncoder(nn.Module):
     def __init__(
         self, spec: EncoderSpec, rank: int, frozen: int, segments: Sequence[list[int]], device: str
     ) -> None:
-        from transformers import AutoConfig, AutoModel
+        from earlyrisk.models.encoder import auto  # transformers takes seconds to import
 
         super().__init__()
         self.pooling, self.precision = spec.pooling, _precision(device)
-        folder = find_checkpoint(spec).folder
-        config = AutoConfig.from_pretrained(folder)
-        config.num_hidden_layers = spec.layers or config.num_hidden_layers
-        self.model = AutoModel.from_pretrained(folder, config=config, dtype=torch.float32)
+        self.model = auto.load_pretrained(find_checkpoint(spec).folder, spec.layers)
         self.model.requires_grad_(False)
         self.model.pooler = None
+        self.encode = auto.encoder_of(self.model).__call__
         self.changes: dict[str, _Adapted] = {}
         for name, layer in list(self.model.named_modules()):
-            if isinstance(layer, nn.Linear) and (depth := _LAYER.search(name)):
+            if isinstance(layer, nn.Linear) and not name.startswith("decoder."):
                 layer.to(self.precision)
-                if int(depth[1]) >= frozen:
+                if (int(depth[0]) if (depth := _DEPTH.search(name)) else 0) >= frozen:
                     self.changes[f"{name}.weight"] = _Adapted(layer, rank)
                     self.model.set_submodule(name, self.changes[f"{name}.weight"])
         self.lengths = np.array(list(map(len, segments)))
@@ -67,10 +70,8 @@ class AdaptedEncoder(nn.Module):
         self.model.eval()  # no dropout: it is slow on a CPU, and so few weights hardly overfit
         halved = self.precision != torch.float32
         with sdpa_kernel(_KERNELS), torch.autocast(device.type, torch.bfloat16, halved):
-            states = self.model(input_ids=ids, attention_mask=mask)[0].float()
-        if self.pooling == "cls":
-            return states[:, 0]
-        return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+            states = self.encode(input_ids=ids, attention_mask=mask)[0].float()
+        return states[:, 0] if self.pooling == "cls" else mean_pool(states, mask)
 
     def factors(self) -> dict[str, torch.Tensor]:
         return {

@@ -11,19 +11,22 @@ from earlyrisk.training.splits import DataSettings
 from earlyrisk.tuning.thresholds import Measure
 
 
-class CorpusSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class PeopleSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     data: DataSettings = DataSettings()
     folds: Annotated[int, Meta(ge=2)] = 5
-    statements: str = ""  # invented sentences, and patterns that find real ones: a file, or a shipped name
-    draws: Count = 60  # sentences from each of its templates
-    swaps: str = ""  # terms that a source put in the place of plain words
     presumed: Share = 0.3  # the weight of a label that is presumed or invented
-    weights: dict[str, Annotated[float, Meta(gt=0)]] = {}  # of each signal's posts; 1 if not given
     ngram_bits: Annotated[int, Meta(ge=4, le=22)] = 16
     measure: Measure = "f_latency"  # what the threshold optimises
     behaviour: str = ""  # a suite to report on
     score_test: bool = True  # turn it off while choosing among settings
     notes: dict[str, str] = {}  # sections for the card
+
+
+class CorpusSettings(PeopleSettings, frozen=True, kw_only=True):
+    statements: str = ""  # invented sentences, and patterns that find real ones: a file, or a shipped name
+    draws: Count = 60  # sentences from each of its templates
+    swaps: str = ""  # terms that a source put in the place of plain words
+    weights: dict[str, Annotated[float, Meta(gt=0)]] = {}  # of each signal's posts; 1 if not given
 
 
 class NetworkSettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,5 +1,6 @@
 """The `screening` system: networks by fold, then all that is fitted on their held-out logits."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from earlyrisk.models.screening.model import WEIGHTS, Config
 from earlyrisk.monitor.policies import parse_policy
 from earlyrisk.text.clean import CLEANING
 from earlyrisk.text.normalise import PLAIN
-from earlyrisk.training.embedding_cache import CachedEncoder
+from earlyrisk.training.embedding_cache import with_cache
 from earlyrisk.training.job import Job
 from earlyrisk.training.screening.calibration import calibrate, level_weights
 from earlyrisk.training.screening.card import report
@@ -54,8 +55,7 @@ def train(job: Job) -> dict[str, Any]:
     )
 
     bundle = load_bundle(job.out, job.device)
-    model: Any = bundle.model
-    model.encoder = CachedEncoder(model.encoder)
+    bundle = replace(bundle, model=with_cache(bundle.model))
     design = {
         "Encoder": f"{encoder.spec.name} at {encoder.spec.revision}",
         "Languages judged": ", ".join(languages) or "all",
