@@ -15,11 +15,13 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
+from mode.threads import WorkerThread
 
 from earlyrisk.errors import InputError
 from earlyrisk.stream.fetching import Fetch, Fetcher, Pace
 
 FAUST_LOG = logging.getLogger("faust")  # else its lines, which can quote messages, would pass for ours
+CLOSE_SECONDS = 5
 
 _PASSING = (errors.IllegalStateError, errors.OffsetOutOfRangeError)
 _REFUSALS: dict[type, str] = {
@@ -34,11 +36,23 @@ T = TypeVar("T")
 Deliver = Callable[[Any], Awaitable[None]]
 
 
+class _Abandonable(WorkerThread):
+    """The client can wait for ever while it closes. It commits nothing, so the worker need not wait too."""
+
+    def __init__(self, service: Any) -> None:
+        super().__init__(service)
+        self.daemon = True
+
+    def stop(self) -> None:
+        self.join(CLOSE_SECONDS)
+
+
 class Thread(driver.AIOKafkaConsumerThread):
     """Owns the Kafka client, whose heartbeats therefore go on however long a batch takes."""
 
     logger = FAUST_LOG
     transport: "Transport"
+    Worker = _Abandonable
 
     _fetcher: Fetcher
 

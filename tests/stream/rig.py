@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -66,7 +67,12 @@ class Process(subprocess.Popen):
     def __init__(self, command, log, environment):
         self.log, self.out = log, log.with_suffix(".out")
         with self.log.open("w") as errors, self.out.open("w") as output:
-            super().__init__(command, stdout=output, stderr=errors, env=os.environ | environment)
+            super().__init__(
+                command,
+                stdout=output,
+                stderr=errors,
+                env=os.environ | environment | {"PYTHONFAULTHANDLER": "1"},
+            )
 
     def says(self, words, times=1):
         until(lambda: self.log.read_text().count(words) >= times or self.poll() is not None)
@@ -91,7 +97,12 @@ class Process(subprocess.Popen):
 
     def stop(self):
         self.terminate()
-        return self.wait(60)
+        try:
+            return self.wait(60)
+        except subprocess.TimeoutExpired:
+            self.send_signal(signal.SIGABRT)  # it logs each thread's stack
+            self.wait()
+            raise AssertionError(f"it did not stop:\n{self.log.read_text()[-12000:]}") from None
 
 
 class Receiver(HTTPServer):

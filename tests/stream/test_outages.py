@@ -40,6 +40,16 @@ def test_sigterm_while_waiting_for_a_server_exits_0(rig, servers):
     assert worker.says("the database does not answer").stop() == 0
 
 
+def test_sigterm_while_kafka_is_frozen_ends_the_worker(rig, servers):
+    worker, broker = rig.worker().ready(), servers.kafka.process()
+    broker.suspend()
+    try:
+        assert worker.stop() == 0
+    finally:
+        broker.resume()
+    assert "a library's thread ended" not in worker.log.read_text()  # it did not wait for the client
+
+
 def test_redis_flushed_rolled_back_or_garbled_changes_no_result(rig):
     client = redis.from_url(rig.urls["redis"])
     rig.worker()
