@@ -72,10 +72,12 @@ class Context(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def stated(
         self, sentence: np.ndarray, passage: np.ndarray, words: np.ndarray, run_on: np.ndarray
     ) -> np.ndarray:
-        """Harmless text cannot bury a plain statement, but its passage can show it to be a quote or joke."""
+        """A sentence counts by itself, unless its passage shows it to be past, denied or another's."""
         alone = _logit(sentence, PRESENT) + self.alone
-        doubt = 2 * np.log1p(1e-9 - _chance(passage, "HXOF"))
-        # The reader takes much unpunctuated text for lyrics or jokes, so there the very words count too.
+        doubt = 2 * np.log1p(
+            1e-9 - _chance(passage, "HXO")
+        )  # among small talk, any of them looks like a joke
+        # The reader takes much unpunctuated text for lyrics, so there the very words count too.
         wary = np.maximum(alone + doubt.clip(min=self.most_doubt), words + self.words_alone)
         return np.where(run_on, wary, alone + doubt)
 
@@ -182,7 +184,7 @@ class Cascade:
         post = {head: np.full((len(owns), 1), 0.0 if head == FOCUS else ORDINARY) for head in heads}
         second = np.full(len(cut.texts), -np.inf)
         if (awake := np.flatnonzero(woken)).size:
-            texts = [owns[place] for place in awake]
+            texts = [owns[place] for place in awake.tolist()]
             embedded, _, logits = self.base.run(texts)
             for signal, found in self.base.levels(texts, {name: logits[name] for name in levels}).items():
                 levels[signal][awake] = found
@@ -215,7 +217,7 @@ class Cascade:
         classes = np.zeros((len(texts), len(CLASSES)))
         if (places := np.flatnonzero(passed)).size:
             distinct: dict[str, int] = {}  # a short post is its own key sentence
-            rows = [distinct.setdefault(texts[place], len(distinct)) for place in places]
+            rows = [distinct.setdefault(texts[place], len(distinct)) for place in places.tolist()]
             vectors, owners, _ = self.reader.embed(list(distinct))
             found = level_probabilities(segment_logits(vectors, self.weights, SIGN).astype(float))
             classes[places] = found[strongest(_chance(found, PRESENT), owners)][rows]

@@ -10,10 +10,18 @@ from earlyrisk.text.normalise import locate, plain
 OWN_WORDS = 1  # bundles record it: raise it whenever `own_words` or `passages` returns something else
 
 _MARK = r">(?![._]?<|[:=!\d])"  # not a face, a spoiler or a comparison
+_OPEN = r"(?:\[quote\b[^\]\n]{0,200}\]|<blockquote\b[^>\n]{0,200}>)"
+_CLOSE = r"(?:\[/quote\]|</blockquote>)"
+
+
+def _nested(depth: int) -> str:
+    inner = f"{_nested(depth - 1)}|" if depth else ""
+    return rf"{_OPEN}(?:{inner}(?!{_OPEN}|{_CLOSE})[\s\S])*+{_CLOSE}"
+
+
 _QUOTED = re.compile(
     rf"""
-      (?i:\[quote\b[^\]\n]{{0,200}}\](?:(?!\[/?quote\b)[\s\S])*+\[/quote\])
-    | (?i:<blockquote\b[^>\n]{{0,200}}>(?:(?!</?blockquote\b)[\s\S])*+</blockquote>)
+      (?i:{_nested(4)})
     | \bRT[ ]@user\b[\s\S]*
     # Where an export has dropped the line breaks, only the first sentence is surely quoted.
     | \A{_MARK}(?=[^\n]*+\Z)[^.!?]*[.!?]*

@@ -75,6 +75,7 @@ def test_removing_the_named_evidence_lowers_the_score_more_than_removing_any_oth
         ("i am going to k!ll my$elf, nothing can stop me", "active"),
         ("I cut my legs again last night because I deserved it.", "self_harm"),
         ("I wish I could fall asleep and never wake up again.", "passive"),
+        ("The printer came today. I made pasta and watched the match. I want to die.", "passive"),
         ("> I will end my life tomorrow.\n\nPlease talk to us first. We care about you.", None),
         ("Five years since I last self-harmed, and I am so glad that it is behind me.", None),
     ],

@@ -18,6 +18,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
         ("You wrote:\n&gt; I give up\nPlease stay", "you wrote: please stay"),
         ("> I give up. So do I", "so do i"),  # an export without line breaks
         ("[QUOTE=ann]I give up[/QUOTE] Please stay", "please stay"),
+        ("[quote=a][quote=b]hi[/quote]I give up[/quote]Please stay", "please stay"),
         ("<blockquote>I give up</blockquote>Please stay", "please stay"),
         ("So sad RT @ann: I give up", "so sad"),
         ("RT @ann: I give up\n\nfor good", ""),
