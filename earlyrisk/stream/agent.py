@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,7 @@ from earlyrisk.stream.transport import FAUST_LOG, Deliver, Thread, Transport
 log = logging.getLogger(__name__)
 
 ACKNOWLEDGE_SECONDS = 1
+CANCELLATIONS = 10
 
 
 @dataclass
@@ -47,6 +48,17 @@ class App(faust.App):
 
     def _create_directories(self) -> None:
         """It has no tables to keep."""
+
+
+def run_to_end(main: Coroutine[Any, Any, None]) -> None:
+    """As `asyncio.run`, which would wait for ever for those of Faust's tasks that ignore being cancelled."""
+    with closing(asyncio.new_event_loop()) as loop:
+        try:
+            loop.run_until_complete(main)
+        finally:
+            for _ in range(CANCELLATIONS):
+                if left := [task for task in asyncio.all_tasks(loop) if task.cancel()]:
+                    loop.run_until_complete(asyncio.wait(left, timeout=0.2))
 
 
 class Agent:
@@ -87,8 +99,8 @@ class Agent:
                 self._fail(ServiceError(f"the Kafka consumer failed ({type(error).__name__})"))
         async with self._busy:
             starting.cancel()
-        with suppress(TimeoutError):  # leaving the group hands the partitions over at once
-            await asyncio.wait_for(app.stop(), 5)
+        # Leaving the group hands the partitions over at once.
+        await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=5)
         if self._failure:
             raise self._failure
 

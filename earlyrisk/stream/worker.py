@@ -1,6 +1,5 @@
 """One worker process: the agent, the relay, the cache and the watch, put together."""
 
-import asyncio
 import gc
 import logging
 import math
@@ -17,7 +16,7 @@ from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.ledger.database import stored
 from earlyrisk.ledger.retention import keep_seconds, set_keep_seconds
 from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT, cache
-from earlyrisk.stream.agent import Agent
+from earlyrisk.stream.agent import Agent, run_to_end
 from earlyrisk.stream.health import Health
 from earlyrisk.stream.intake import Intake, Tally
 from earlyrisk.stream.long_posts import LongPosts
@@ -125,7 +124,7 @@ class Worker:
             for thread in threads:
                 thread.add_done_callback(lambda _: self._patience.stopping.set())
             try:
-                asyncio.run(self._agent.serve(group, posts, self._topics.client | timing))
+                run_to_end(self._agent.serve(group, posts, self._topics.client | timing))
             finally:
                 self._patience.stopping.set()
                 self._long_posts.close()

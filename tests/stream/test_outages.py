@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ import redis
 from earlyrisk import InputError
 from earlyrisk.stack.servers import REDIS_CONFIG, Redis, free_ports
 from earlyrisk.stream import cache
+from earlyrisk.stream.agent import run_to_end
 from earlyrisk.stream.retry import Patience
 from tests.stream.rig import invent, until
 
@@ -48,6 +50,23 @@ def test_sigterm_while_kafka_is_frozen_ends_the_worker(rig, servers):
     finally:
         broker.resume()
     assert "a library's thread ended" not in worker.log.read_text()  # it did not wait for the client
+
+
+def test_a_task_that_ignores_being_cancelled_does_not_hold_up_the_end():
+    cancelled = []
+
+    async def stubborn():
+        while len(cancelled) < 3:
+            try:
+                await asyncio.Event().wait()
+            except asyncio.CancelledError:
+                cancelled.append(True)
+
+    async def main():
+        await asyncio.wait([asyncio.ensure_future(stubborn())], timeout=0)
+
+    run_to_end(main())
+    assert len(cancelled) == 3
 
 
 def test_redis_flushed_rolled_back_or_garbled_changes_no_result(rig):
