@@ -100,6 +100,7 @@ class Thread(driver.AIOKafkaConsumerThread):
             pass
         with _passing_errors():
             if client._coordinator:
+                revive(client._coordinator)
                 client._coordinator.check_errors()
 
     async def acknowledge(self, positions: Mapping[int, int]) -> None:
@@ -112,6 +113,13 @@ class Thread(driver.AIOKafkaConsumerThread):
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Awaitable[T]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.thread_loop))
+
+
+def revive(coordinator: Any) -> None:
+    """If aiokafka stops a heartbeat while that leaves the group, it also cancels the task that rejoins."""
+    if coordinator._coordination_task.cancelled() and not coordinator._closing.done():
+        coordinator._heartbeat_task = None
+        coordinator._coordination_task = asyncio.create_task(coordinator._coordination_routine())
 
 
 def _epoch(app: Any) -> tuple[int, int]:

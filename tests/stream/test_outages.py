@@ -3,12 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
+from aiokafka import AIOKafkaConsumer
 
 from earlyrisk import InputError
 from earlyrisk.stack.servers import REDIS_CONFIG, Redis, free_ports
 from earlyrisk.stream import cache
 from earlyrisk.stream.agent import run_to_end
 from earlyrisk.stream.retry import Patience
+from earlyrisk.stream.transport import revive
 from tests.stream.rig import invent, until
 
 POSTS = list(invent(1500, 40))
@@ -67,6 +69,24 @@ def test_a_task_that_ignores_being_cancelled_does_not_hold_up_the_end():
 
     run_to_end(main())
     assert len(cancelled) == 3
+
+
+def test_a_client_whose_coordination_was_cancelled_joins_again(rig):
+    async def main():
+        topic, settings = rig.topics.names["posts"], rig.topics.client
+        async with AIOKafkaConsumer(topic, group_id=rig.name, **settings) as client:
+            coordinator = client._coordinator
+            before = coordinator.generation
+            await coordinator._stop_heartbeat_task()
+            coordinator._coordination_task.cancel()
+            await asyncio.wait([coordinator._coordination_task])
+            coordinator.request_rejoin()
+            revive(coordinator)
+            while coordinator.generation <= before:
+                await client.getmany(timeout_ms=100)
+
+    rig.topics.ensure()
+    asyncio.run(asyncio.wait_for(main(), 60))
 
 
 def test_redis_flushed_rolled_back_or_garbled_changes_no_result(rig):
