@@ -116,9 +116,11 @@ class Thread(driver.AIOKafkaConsumerThread):
 
 
 def revive(coordinator: Any) -> None:
-    """If aiokafka stops a heartbeat while that leaves the group, it also cancels the task that rejoins."""
+    """When aiokafka stops a background task at the wrong moment, it also cancels the one that rejoins."""
     if coordinator._coordination_task.cancelled() and not coordinator._closing.done():
-        coordinator._heartbeat_task = None
+        for name in ("_heartbeat_task", "_commit_refresh_task"):
+            if (task := getattr(coordinator, name)) and task.done():
+                setattr(coordinator, name, None)
         coordinator._coordination_task = asyncio.create_task(coordinator._coordination_routine())
 
 

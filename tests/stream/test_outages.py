@@ -75,11 +75,11 @@ def test_a_client_whose_coordination_was_cancelled_joins_again(rig):
     async def main():
         topic, settings = rig.topics.names["posts"], rig.topics.client
         async with AIOKafkaConsumer(topic, group_id=rig.name, **settings) as client:
+            await client.getmany(timeout_ms=100)
             coordinator = client._coordinator
             before = coordinator.generation
-            await coordinator._stop_heartbeat_task()
-            coordinator._coordination_task.cancel()
-            await asyncio.wait([coordinator._coordination_task])
+            tasks = [coordinator._heartbeat_task, coordinator._coordination_task]
+            await asyncio.wait([task for task in tasks if task and task.cancel()])
             coordinator.request_rejoin()
             revive(coordinator)
             while coordinator.generation <= before:
