@@ -104,11 +104,14 @@ def test_a_shadow_alerts_nobody_until_it_is_promoted_and_then_nobody_twice(rig, 
     ):
         result = command(*arguments)
         assert (result.code, cause in result.err) == (2, True), result.err
-    rig.worker(*second, "--shadow").ready()
+    shadow = rig.worker(*second, "--shadow").ready()
     assert rig.settle(successor).items() >= {"role": "shadow", "posts": 3, "alerts": 2}.items()
     assert sorted(alert["subject"] for alert in rig.read("decisions")) == ["both", "old"]
     assert command("promote", "--run", successor, "--json").json["alerts"] == 1
+    assert shadow.stop() == 0  # a post that the old run has not read counts as news, so let it read first
     rig.send([Post("old", "drizzle", "2"), Post("later", "drizzle", "1"), Post("too late", "gloom", "1")])
+    rig.settle()
+    rig.worker(*second, "--shadow")
     assert (rig.settle(successor)["role"], rig.settle()["role"], old.stop()) == ("live", "retired", 0)
     assert sorted(alert["subject"] for alert in rig.read("decisions")) == ["both", "later", "new", "old"]
     assert len(command("alerts", "--run", successor, "--once").lines) == 4
