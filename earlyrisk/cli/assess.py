@@ -257,10 +257,9 @@ def _evidence(alert: Alert) -> str:
 def scored(model: Model, singles: Iterable[Round]) -> Iterator[list[dict[str, Any]]]:
     """Yield a line for each round of one post, a batch at a time. It names the subject if the source does."""
     from earlyrisk.engine import scoring
-    from earlyrisk.engine.monitor import batches
 
     places = count(1)
-    for rounds in batches(singles):
+    for rounds in scoring.batches(singles):
         lines = []
         for round, reading, place in zip(rounds, scoring.read(model, rounds), places, strict=False):
             if isinstance(reading, str):

@@ -30,7 +30,7 @@ from earlyrisk.records import Post, Round
 Key = TypeVar("Key", str, int)
 Item = TypeVar("Item")
 
-BUFFER_BYTES = 48 * 2**20
+BUFFER_BYTES = 24 * 2**20
 _ITEM_OVERHEAD = 300
 
 
@@ -42,7 +42,7 @@ class Buckets(Generic[Key, Item]):
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA page_size = 32768; PRAGMA cache_size = -32768;"
+            "PRAGMA journal_mode = OFF; PRAGMA page_size = 32768; PRAGMA cache_size = -8192;"
             "CREATE TABLE parts (key, items); CREATE INDEX parts_by_key ON parts (key);"
         )
 

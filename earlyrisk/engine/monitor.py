@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
 from earlyrisk.engine.frames import Assessments, given_posts
-from earlyrisk.engine.scoring import is_flaky
+from earlyrisk.engine.scoring import MAX_ROUNDS, batches, is_flaky
 from earlyrisk.engine.step import Batch, Step, round_rejection_id
 from earlyrisk.errors import InputError
 from earlyrisk.ledger.database import NoLedgerError, open_ledger, stored
@@ -21,9 +21,6 @@ from earlyrisk.records import Post, Round
 
 log = logging.getLogger(__name__)
 
-# Batches follow from the input alone, so a resumed run encodes the very same ones.
-MAX_ROUNDS = 4096
-MAX_CHARACTERS = 400_000
 FLAKY_SECONDS, SMALL_BATCH = 5, 32
 
 DEFAULT = "default"
@@ -147,15 +144,3 @@ def feed_all(monitor: Monitor, rounds: Iterable[Round], advance: Callable[[int],
             if flaky:  # repeats say nothing of the model's pace
                 fitting = assessed * FLAKY_SECONDS / (time.monotonic() - started) if assessed else SMALL_BATCH
                 size = max(1, min(int(fitting), 2 * size, MAX_ROUNDS))
-
-
-def batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:
-    batch, characters = [], 0
-    for round in rounds:
-        batch.append(round)
-        characters += sum(len(post.text) for post in round.posts)
-        if len(batch) == MAX_ROUNDS or characters >= MAX_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch

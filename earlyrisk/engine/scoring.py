@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -14,6 +14,10 @@ from earlyrisk.records import Post, Round
 from earlyrisk.user_code import failure
 
 log = logging.getLogger(__name__)
+
+# What a model gets in one call, which bounds its working memory.
+MAX_ROUNDS = 4096
+MAX_CHARACTERS = 400_000
 
 # The seconds that pass before each try of a flaky model. Any other model is tried again at once.
 POST_PAUSES = (0, 0, 0, 0, 0.1, 0.1, 0.2, 0.5, 1, 2)
@@ -29,28 +33,51 @@ def score(
     model: Model, arrivals: Sequence[Arrival], states: Mapping[str, State]
 ) -> tuple[Scored, list[tuple[Arrival, str]]]:
     """Return each subject's rounds, memory and scores; and each round that the model cannot take, and why."""
-    subjects: dict[str, list[Arrival]] = {}
-    for arrival in arrivals:
-        subjects.setdefault(arrival.round.subject, []).append(arrival)
-    memories = [states.get(subject, NEW).memory for subject in subjects]
-    with suppress(Exception):  # whatever failed shows again below, where its cause can be told
-        folded = _together(model, list(subjects.values()), memories)
-        return {
-            subject: (own, *result) for (subject, own), result in zip(subjects.items(), folded, strict=True)
-        }, []
     scored: Scored = {}
     failed = []
-    for arrival in arrivals:
-        subject = arrival.round.subject
-        taken, memory, scores = scored.get(subject) or ([], states.get(subject, NEW).memory, [])
-        result = _alone(model, arrival, memory)
-        if isinstance(result, str):
-            failed.append((arrival, result))
-        else:
-            taken.append(arrival)
-            scores += result[1]
-            scored[subject] = taken, result[0], scores
+
+    def memory_of(subject: str) -> bytes:
+        return scored[subject][1] if subject in scored else states.get(subject, NEW).memory
+
+    def add(own: list[Arrival], folded: Folded) -> None:
+        taken, _, scores = scored.get(subject := own[0].round.subject) or ([], b"", [])
+        taken += own
+        scores += folded[1]
+        scored[subject] = taken, folded[0], scores
+
+    remaining = iter(arrivals)
+    for rounds in batches(arrival.round for arrival in arrivals):
+        part = list(islice(remaining, len(rounds)))
+        subjects: dict[str, list[Arrival]] = {}
+        for arrival in part:
+            subjects.setdefault(arrival.round.subject, []).append(arrival)
+        try:
+            together = _together(model, list(subjects.values()), list(map(memory_of, subjects)))
+        except Exception:  # whatever failed shows again below, where its cause can be told
+            together = []
+        for own, folded in zip(subjects.values(), together, strict=False):
+            add(own, folded)
+        for arrival in () if together else part:
+            result = _alone(model, arrival, memory_of(arrival.round.subject))
+            if isinstance(result, str):
+                failed.append((arrival, result))
+            else:
+                add([arrival], result)
     return scored, failed
+
+
+def batches(rounds: Iterable[Round]) -> Iterator[list[Round]]:
+    """Cut rounds into what a model gets at once. The cuts follow from the input alone."""
+    batch, characters = [], 0
+    for round in rounds:
+        batch.append(round)
+        for post in round.posts:
+            characters += len(post.title) + len(post.text)
+        if len(batch) == MAX_ROUNDS or characters >= MAX_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
 
 
 def read(model: Model, rounds: Sequence[Round]) -> Iterator[Reading | str]:
@@ -80,7 +107,7 @@ def _together(model: Model, subjects: Sequence[Sequence[Arrival]], memories: Seq
         for arrivals, memory in zip(subjects, memories, strict=True)
     ]
     folded = model.fold(histories) if histories else []
-    if not all(0 <= value <= 1 for _, scores in folded for value in scores):
+    if len(folded) != len(histories) or not all(0 <= value <= 1 for _, own in folded for value in own):
         raise FloatingPointError
     return folded
 

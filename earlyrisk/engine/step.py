@@ -109,7 +109,8 @@ class Step:
         scored, failed = scoring.score(self.model, batch.arrivals, states)
         for arrival, cause in failed:
             batch.reject(arrival, f"the model fails on the post {arrival.round.id!r} ({cause})")
-            batch.arrivals.remove(arrival)
+        if rejected := {id(arrival) for arrival, _ in failed}:
+            batch.arrivals = [arrival for arrival in batch.arrivals if id(arrival) not in rejected]
         version = SystemRandom().randrange(1, 2**63)
         return [
             self.fold.advance(states.get(subject, NEW), arrivals, scores, memory, version)

@@ -1,7 +1,8 @@
 """Many rows in one statement, without SQLAlchemy's cost for each row."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
+from itertools import islice, starmap
 from typing import Any, Literal
 
 import msgspec
@@ -10,18 +11,18 @@ from sqlalchemy.dialects import postgresql
 
 Conflict = Literal["fail", "skip", "update"]
 
+_ROWS_AT_ONCE = 5000
+
 
 def insert(
-    connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]], on_conflict: Conflict = "fail"
+    connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]], on_conflict: Conflict = "fail"
 ) -> int:
     """Insert tuples that follow the table's columns, in order. Return how many were written."""
-    if not rows:
-        return 0
-    if connection.dialect.name == "sqlite":
-        return connection.exec_driver_sql(_statement(table, on_conflict, True), list(rows)).rowcount
-    record = _record(table)
-    payload = msgspec.json.encode([record(*row) for row in rows]).decode()
-    return connection.exec_driver_sql(_statement(table, on_conflict, False), (payload,)).rowcount
+    sqlite, remaining, written = connection.dialect.name == "sqlite", iter(rows), 0
+    while part := list(islice(remaining, _ROWS_AT_ONCE)):
+        values = part if sqlite else (msgspec.json.encode(list(starmap(_record(table), part))).decode(),)
+        written += connection.exec_driver_sql(_statement(table, on_conflict, sqlite), values).rowcount
+    return written
 
 
 def among(connection: Connection, field: ColumnElement[str], values: Iterable[str]) -> ColumnElement[bool]:

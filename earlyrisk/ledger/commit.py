@@ -94,19 +94,18 @@ def _advance_states(connection: Connection, run: Run, advances: Sequence[Advance
 
 
 def _insert_assessments(connection: Connection, run: Run, advances: Sequence[Advance], now: float) -> None:
-    rows, posts, first = [], 0, now
-    for advance in advances:
-        for arrival, a in zip(advance.arrivals, advance.assessments, strict=True):
-            s = a.signals
-            rows.append(
-                (run.id, a.subject, a.k, a.post, arrival.content_hash, a.score, a.threshold,
-                 s.risk, s.depression, s.stress, s.severity, a.judged, a.late,
-                 written_at(arrival.round), arrival.received_at, now,
-                 *(astuple(s.signs) if s.signs else _NO_SIGNS))
-            )  # fmt: skip
-            posts += len(arrival.round.posts)
-        first = min(first, advance.arrivals[0].received_at)
+    rows = (
+        (run.id, a.subject, a.k, a.post, arrival.content_hash, a.score, a.threshold,
+         s.risk, s.depression, s.stress, s.severity, a.judged, a.late,
+         written_at(arrival.round), arrival.received_at, now,
+         *(astuple(s.signs) if s.signs else _NO_SIGNS))
+        for advance in advances
+        for arrival, a in zip(advance.arrivals, advance.assessments, strict=True)
+        for s in [a.signals]
+    )  # fmt: skip
     if bulk.insert(connection, tables.assessments, rows):
+        posts = sum(len(arrival.round.posts) for advance in advances for arrival in advance.arrivals)
+        first = min(now, *[advance.arrivals[0].received_at for advance in advances])
         bulk.insert(connection, tables.batches, [(run.id, posts, first, now)])
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -6,10 +7,14 @@ from sqlalchemy import text
 from sqlalchemy.exc import DBAPIError
 
 from earlyrisk import InputError, Monitor, Post, Round, Signs
+from earlyrisk.engine import scoring
+from earlyrisk.errors import ServiceError
+from earlyrisk.ledger import bulk
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.reviews import add_review
 from earlyrisk.models.bundle import Bundle
-from tests.fixtures.scripted import Scripted
+from earlyrisk.monitor.model import fold_peak
+from tests.fixtures.scripted import Scripted, scripted
 
 
 def rows(monitor, query):
@@ -148,3 +153,51 @@ def test_context_reaches_a_model_that_asks_for_it_and_is_never_evidence():
     )
     assert [each.score for each in (*asking, *plain)] == [0.1, 0.9, 0.2, 0.2]
     assert [each.post for each in asking[1].alert.evidence] == ["mine"]
+
+
+class Counting(Scripted):
+    """It remembers a subject's peak, cannot take the text "poison", and fails for good after "fatal"."""
+
+    def __init__(self):
+        self.calls, self.dead = [], False
+
+    def read(self, texts):
+        self.calls.append(len(texts))
+        self.dead |= "fatal" in texts
+        if self.dead or "poison" in texts:
+            raise RuntimeError
+        return super().read([text if text[0].isdigit() else "0" for text in texts])
+
+    def fold(self, histories):
+        return fold_peak(histories, 0.9)
+
+
+def test_a_large_batch_reaches_the_model_in_parts_and_gives_the_same_results(ledger_url, monkeypatch):
+    chance = random.Random(0)
+    rounds = [
+        Round(subject, str(n), tuple(Post(subject, str(chance.random() ** 4)) for _ in range(n % 3)))
+        for n, subject in enumerate(chance.choices("abc", k=60))
+    ]
+    rounds[31] = Post("a", "poison", "31")
+
+    def results(model, run):
+        with scripted(model=model, db=ledger_url, run=run) as monitor:
+            made = monitor.feed(iter(rounds + rounds[:5]))
+            stored = rows(monitor, f"SELECT subject, k, score FROM timelines WHERE run = '{run}'")
+            assert sorted(stored) == sorted((each.subject, each.k, each.score) for each in made)
+            return [(each.post, each.k, each.score, bool(each.alert), bool(each.followup)) for each in made]
+
+    whole = results(Counting(), "whole")
+    monkeypatch.setattr(scoring, "MAX_ROUNDS", 7)
+    monkeypatch.setattr(bulk, "_ROWS_AT_ONCE", 2)
+    assert results(model := Counting(), "parts") == whole
+    assert (len(whole), max(model.calls)) == (59, 8)
+
+
+def test_nothing_is_committed_when_the_model_dies_in_a_later_part(monkeypatch):
+    monkeypatch.setattr(scoring, "MAX_CHARACTERS", 6)
+    monitor = scripted(model=(model := Counting()))
+    with pytest.raises(ServiceError, match="not committed"):
+        monitor.feed([*[Post("a", "", title="0.9")] * 4, Post("a", "fatal")])
+    assert model.calls[:2] == [2, 2]
+    assert rows(monitor, "SELECT * FROM states") == rows(monitor, "SELECT * FROM alerts") == []
