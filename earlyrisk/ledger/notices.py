@@ -115,15 +115,15 @@ def announce_backlog(connection: Connection, run: Run, now: float) -> dict[str, 
 
 def _announce(connection: Connection, run: Run, findings: Sequence[Finding], now: float) -> dict[str, int]:
     known = lock_cases(connection, run.stream_id, [finding.record.subject for finding in findings])
-    places = _places_in_other_runs(connection, run, findings, known)
-    times = _times_since_notice(connection, run, {subject for subject, *_ in places})
+    handover = _Handover(connection, run, findings, known)
     changed: dict[str, Case] = {}
     alerts: list[tuple[Any, ...]] = []
     followups: list[tuple[Any, ...]] = []
     for finding in findings:
         r = finding.record
         case = changed.get(r.subject) or known.get(r.subject) or Case(run.stream_id, r.subject, r.id)
-        if case.notices and not _is_news(finding, run, case, places, times.get(r.subject, {})):
+        own = case.last_run_id == run.id
+        if case.notices and not (r.k > case.last_k if own else handover.is_news(finding, case)):
             continue
         changed[r.subject] = case
         case.notices += 1
@@ -145,47 +145,62 @@ def _announce(connection: Connection, run: Run, findings: Sequence[Finding], now
     return {"alerts": len(alerts), "followups": len(followups)}
 
 
-def _is_news(
-    finding: Finding, run: Run, case: Case, places: Mapping[RoundKey, int], times: Mapping[int, float]
-) -> bool:
-    """Whether to tell of a subject again. A run that reads old posts must not repeat another's notices."""
-    if case.last_run_id == run.id:
-        return finding.record.k > case.last_k
-    k = places.get(_key(finding), sys.maxsize)
-    between = (time for at, time in times.items() if at <= k)
-    last = reduce(aged, between, Report(case.last_k, case.last_written_at, case.last_sign))
-    return k > last.k and is_due(last, Report(k, finding.written_at, finding.record.sign))
+class _Handover:
+    """Places a run's findings relative to the notices that other runs gave.
+
+    Two runs may number a subject's rounds differently, so rounds are counted in a run that read both posts.
+    """
+
+    def __init__(
+        self, connection: Connection, run: Run, findings: Sequence[Finding], cases: Mapping[str, Case]
+    ) -> None:
+        inherited = {subject for subject, case in cases.items() if case.last_run_id != run.id}
+        self._own = _rounds_from_notice(connection, run.stream_id, run.id, inherited)
+        unplaced, keys = inherited - self._own.keys(), defaultdict(list)
+        for finding in findings:
+            if finding.record.subject in unplaced:
+                keys[cases[finding.record.subject].last_run_id].append(_key(finding))
+        self._theirs: dict[str, dict[int, float | None]] = {}
+        self._places: dict[RoundKey, int] = {}
+        for other, wanted in keys.items():
+            self._theirs |= _rounds_from_notice(connection, run.stream_id, other, {key[0] for key in wanted})
+            self._places |= known_rounds(connection, other, wanted)
+
+    def is_news(self, finding: Finding, case: Case) -> bool:
+        """A finding that neither run can place is taken to be much later, so that it is told."""
+        if times := self._own.get(case.subject):
+            k = finding.record.k
+        else:
+            times, k = self._theirs.get(case.subject, {}), self._places.get(_key(finding), sys.maxsize)
+        told = min(times, default=case.last_k)
+        between = (time for at, time in times.items() if told < at <= k)
+        last = reduce(aged, between, Report(told, case.last_written_at, case.last_sign))
+        return k > told and is_due(last, Report(k, finding.written_at, finding.record.sign))
 
 
-def _places_in_other_runs(
-    connection: Connection, run: Run, findings: Sequence[Finding], cases: Mapping[str, Case]
-) -> dict[RoundKey, int]:
-    """Return each finding's round as the run of the subject's last notice counts it, if it read that post."""
-    keys = defaultdict(list)
-    for finding in findings:
-        if (case := cases.get(finding.record.subject)) and case.last_run_id != run.id:
-            keys[case.last_run_id].append(_key(finding))
-    return {
-        key: k for other, wanted in keys.items() for key, k in known_rounds(connection, other, wanted).items()
-    }
+def _rounds_from_notice(
+    connection: Connection, stream_id: int, run_id: int, subjects: set[str]
+) -> dict[str, dict[int, float | None]]:
+    """Return the times of a run's rounds, by k, from the post of each subject's last notice on.
 
-
-def _times_since_notice(connection: Connection, run: Run, subjects: set[str]) -> dict[str, dict[int, float]]:
-    """Return the times of the rounds just after each subject's last notice, in the run that gave it."""
-    times: dict[str, dict[int, float]] = defaultdict(dict)
+    A subject is left out if the run has not read that post.
+    """
+    times: dict[str, dict[int, float | None]] = {}
     if subjects:
-        case, rounds = tables.cases.c, tables.assessments.c
+        case = tables.cases.c
+        told, same, rounds = (tables.assessments.alias().c for _ in range(3))
         rows = connection.execute(
             select(rounds.subject, rounds.k, rounds.written_at)
-            .where(bulk.owned(case.stream_id, run.stream_id), bulk.among(connection, case.subject, subjects))
-            .where(rounds.run_id == case.last_run_id, rounds.subject == case.subject)
-            .where(
-                rounds.k.between(case.last_k + 1, case.last_k + QUIET_ROUNDS), rounds.written_at.is_not(None)
-            )
+            .where(bulk.owned(case.stream_id, stream_id), bulk.among(connection, case.subject, subjects))
+            .where(told.run_id == case.last_run_id, told.subject == case.subject, told.k == case.last_k)
+            .where(bulk.owned(same.run_id, run_id), same.subject == told.subject)
+            .where(same.post == told.post, same.content_hash == told.content_hash)
+            .where(rounds.run_id == same.run_id, rounds.subject == same.subject)
+            .where(rounds.k.between(same.k, same.k + QUIET_ROUNDS))
             .order_by(rounds.k)
         )
         for subject, k, time in rows:
-            times[subject][k] = time
+            times.setdefault(subject, {})[k] = time
     return times
 
 

@@ -112,3 +112,33 @@ def test_a_successor_tells_of_a_crisis_that_is_months_after_an_undated_alert(led
         with scripted(policy, db=ledger_url, run=run, stream="s", take_over=run == "new") as monitor:
             monitor.feed(posts)
     assert sql(TOLD) == [("months", 1, "old"), ("months", 2, "new"), ("same day", 1, "old")]
+
+
+@pytest.mark.parametrize("promoted_first", [True, False])
+def test_a_post_that_the_old_run_never_read_keeps_to_the_quiet_time(ledger, ledger_url, sql, promoted_first):
+    def day(number):
+        return datetime(2026, 1, number, tzinfo=UTC)
+
+    alarm, crisis, calm = ("0.6", None), ("0.9", None), ("0.1", None)
+    histories = {
+        "soon": [alarm, *[calm] * 8, crisis],
+        "ten rounds on": [alarm, *[calm] * 9, crisis],
+        "days on": [alarm, ("0.1", day(1)), ("0.9", day(3))],
+        "before": [("0.9", day(1)), ("0.6", day(3))],
+    }
+    posts = [
+        Post(subject, text, str(k), time)
+        for subject, history in histories.items()
+        for k, (text, time) in enumerate(history)
+    ]
+    with scripted("threshold:0.5", db=ledger_url, run="old", stream="s") as old:
+        old.feed([post for post in posts if post.text == "0.6"])
+    with scripted("threshold:0.7", db=ledger_url, run="new", stream="s", shadow=True) as new:
+        if promoted_first:
+            promote(ledger, new.run)
+        new.feed(posts)
+        promote(ledger, new.run)
+    assert [row for row in sql(TOLD) if row[2] == "new"] == [
+        ("days on", 2, "new"),
+        ("ten rounds on", 2, "new"),
+    ]
