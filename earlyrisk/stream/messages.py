@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from earlyrisk.collections.columns import roles_among
 from earlyrisk.collections.entries import as_post
+from earlyrisk.collections.values import as_subject
 from earlyrisk.errors import InputError
 from earlyrisk.records import Post, Round, check_id
 
@@ -46,7 +47,7 @@ def decode(value: bytes | None, default_id: str) -> Round:
         plain = _decode_plain(value)
         post = Post(plain.subject, plain.text, plain.id, plain.time, plain.title, plain.round)
         round = Round(post.subject, post.id or default_id, (post,))
-        round.check()
+        _check(round)
         if post.text:
             return round
     except (ValueError, msgspec.DecodeError, RecursionError):
@@ -54,10 +55,15 @@ def decode(value: bytes | None, default_id: str) -> Round:
     fields = _parse(value)
     try:
         round = _round(fields, default_id)
-        round.check()
+        _check(round)
     except InputError as error:
         raise UnusableError(str(error), _subject(fields)) from None
     return round
+
+
+def _check(round: Round) -> None:
+    round.check()
+    as_subject(round.subject)  # as in a file: people who share an id would share one history and one alert
 
 
 def _parse(value: bytes) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earlyrisk import InputError, Post, Round, read
+from earlyrisk.collections.values import as_subject
 from earlyrisk.records import MAX_ROUND_BYTES
 from earlyrisk.stream import messages
 
@@ -26,6 +27,7 @@ BAD = [
     (post(text=["marmalade"]), "text"),
     (post(time="marmalade"), "time"),
     (post(subject=""), "subject"),
+    (post(subject="[deleted]"), "stands for many people"),
     (post(subject="a\0"), "subject holds a NUL"),
     (post(id="\ud800"), "id holds a NUL or half of a surrogate pair"),
     (post(id="x" * 257), "id has 257 characters"),
@@ -99,6 +101,17 @@ def test_no_text_of_a_thread_is_lost_or_changed(fields, texts):
     assert [(post.subject, post.text) for post in round.posts] == [("7", text) for text in texts]
 
 
+@pytest.mark.parametrize("subject", ["[deleted]", "u/[deleted]", " Anonymous", "None", " ", "1.18342E+18"])
+@pytest.mark.parametrize("shape", [{}, {"time": 1740816000}, {"text": "", "posts": [{"text": "tea"}]}])
+def test_a_subject_that_is_not_one_person_is_rejected_as_in_a_file(subject, shape):
+    with pytest.raises(InputError) as in_a_file:
+        as_subject(subject)
+    with pytest.raises(messages.UnusableError) as refused:
+        messages.decode(post(subject=subject, **shape), "default")
+    assert str(refused.value) == str(in_a_file.value)
+    assert messages.decode(post(context=[{"subject": subject, "text": "why?"}]), "default").context
+
+
 def test_a_message_in_another_encoding_still_names_its_subject():
     with pytest.raises(messages.UnusableError) as refused:
         messages.decode('{"subject": "a", "text": "café"}'.encode("latin-1"), "default")
@@ -125,7 +138,7 @@ times = st.none() | st.datetimes(datetime(1971, 1, 1), datetime(2100, 1, 1), tim
 
 
 @settings(derandomize=True)
-@given(ids, ids, st.lists(st.tuples(st.text(), ids), max_size=3), times, st.booleans())
+@given(ids.map("u{}".format), ids, st.lists(st.tuples(st.text(), ids), max_size=3), times, st.booleans())
 def test_a_round_survives_the_wire(subject, identity, writings, time, others):
     posts = tuple(Post(subject, text, id, time) for text, id in writings)
     context = tuple(Post(id, text, id, time) for text, id in writings if text and others)
