@@ -175,6 +175,7 @@ class Faults:
             until(lambda: not missing())
             receiver.refused.clear()
             until(lambda: not missing())
+            until(lambda: not rig.status()["undelivered"])
         newcomer = rig.start("alerts", "--run", rig.name, "--once", "--name", "newcomer")
         assert newcomer.wait(600) == 0
         shown = {json.loads(line)["subject"] for line in newcomer.out.read_text().splitlines()}
@@ -182,6 +183,7 @@ class Faults:
         return {
             "deliveries_lost": len(missing()),
             "deliveries_doubled": len(receiver.accepted) - len({each["id"] for each in receiver.accepted}),
+            "deliveries_unrecorded": rig.status()["undelivered"],
             "erased_who_came_back": len(self.erased & (shown | kept)),
         }
 

@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError
 
 from earlyrisk.errors import InputError, OutageError, ServiceError
 from earlyrisk.ledger.database import NoLedgerError, open_ledger
-from earlyrisk.ledger.deliveries import record_deliveries
+from earlyrisk.ledger.deliveries import record_deliveries, undelivered_ids
 from earlyrisk.ledger.erasure import Erasure, erasure_digest, erasures
 from earlyrisk.records import Alert, Followup
 from earlyrisk.stream.register import Register
@@ -27,7 +27,7 @@ from earlyrisk.stream.webhook import Webhook
 
 log = logging.getLogger(__name__)
 
-RENEW_SECONDS = 30  # Kafka forgets an offset that nobody commits again
+RENEW_SECONDS = 30  # Kafka forgets an offset that nobody commits again, and a restore undoes reports
 IN_ORDER_SECONDS = 2  # a webhook that fails for less than this still gets every notice in order
 LONGEST_PAUSE = 5
 
@@ -122,7 +122,7 @@ class Follower:
     _pause: float = 0
     _retry_at: float = 0
     _webhook_is_down: bool = False
-    _succeeds_another: bool = False
+    _from_start: bool = False
 
     def __post_init__(self) -> None:
         self._register = Register(self.topics)
@@ -133,7 +133,8 @@ class Follower:
 
     def follow(self, *, from_start: bool = False, once: bool = False) -> None:
         """Deliver until told to stop; with `once`, until the topics' present end."""
-        while not self.patience(self._follow_topics, from_start, once):
+        self._from_start = from_start
+        while not self.patience(self._follow_topics, once):
             log.warning("the stream's topics changed: reading them from their start")
         if once and self._failed:
             raise ServiceError(f"the webhook has not accepted {len(self._failed)} alerts: run this again")
@@ -149,16 +150,16 @@ class Follower:
         return identities, ends
 
     @outages()
-    def _follow_topics(self, from_start: bool, once: bool) -> bool:
+    def _follow_topics(self, once: bool) -> bool:
         identities, ends = self._extents()
         if not any(part.topic == self.topics.names["decisions"] for part in ends):
             # A follower makes no topic: under a wrong name it would then wait in silence.
             streams = ", ".join(self.topics.streams()) or "none"
             cause = f"there is no topic {self.topics.names['decisions']}; the streams are: {streams}"
             raise InputError(cause) if once else OutageError("the stream", cause)
-        saved = {} if from_start else self._saved_places()
+        saved = {} if self._from_start else self._saved_places()
         places = {part: Place.load(saved.get(part), identity) for part, identity in identities.items()}
-        read, self._failed, saved_at = dict.fromkeys(ends, 0), {}, 0.0
+        read, self._failed, renewed_at = dict.fromkeys(ends, 0), {}, 0.0
         with closing(self.topics.consumer()) as consumer:
             consumer.assign(list(ends))
             for part in ends:
@@ -175,9 +176,11 @@ class Follower:
                     self._retry()
                 finally:
                     self.printer.confirm()
-                    if polled or self._unreported or time.monotonic() > saved_at + RENEW_SECONDS:
+                    if renew := time.monotonic() > renewed_at + RENEW_SECONDS:
+                        self._find_lost_reports()
+                        renewed_at = time.monotonic()
+                    if polled or self._unreported or renew:
                         self._save(identities, places, read)
-                        saved_at = time.monotonic()
                 if last:
                     break
         return True
@@ -189,7 +192,6 @@ class Follower:
         log.info(
             "this URL carries on from an earlier one of the same receiver; --from-start sends every alert"
         )
-        self._succeeds_another = True
         return receivers[0]
 
     def _take_all(
@@ -280,13 +282,19 @@ class Follower:
         for group in self._groups:
             self.topics.save_places(group, offsets)
         if not (self.webhook and self.ledger.url) or self.ledger.attempt(self._report):
-            self._unreported, self._succeeds_another = {}, False
+            self._unreported = {}
+
+    def _find_lost_reports(self) -> None:
+        """Report again what was delivered, where the ledger does not know that."""
+        if self.webhook:
+            owed = self.ledger.attempt(lambda engine: undelivered_ids(engine, self.topics.stream, self._name))
+            self._unreported |= dict.fromkeys(self._done.intersection(owed or ()))
 
     def _report(self, engine: Engine) -> bool:
         assert self.webhook
         receiver = self.name or self.webhook.receiver
         stream, outcomes = self.topics.stream, self._unreported
-        if not record_deliveries(engine, stream, self._name, receiver, outcomes, self._succeeds_another):
+        if not record_deliveries(engine, stream, self._name, receiver, outcomes, not self._from_start):
             raise NoLedgerError(stream)
         return True
 

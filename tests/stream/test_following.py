@@ -2,7 +2,9 @@ import hmac
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +14,8 @@ from kafka import OffsetAndMetadata, TopicPartition
 from earlyrisk import Monitor, Post
 from earlyrisk.records import digest
 from earlyrisk.stack.servers import free_ports
-from earlyrisk.stream.following import Place
+from earlyrisk.stream.following import Follower, LedgerLink, Place
+from earlyrisk.stream.retry import Patience
 from earlyrisk.stream.webhook import Webhook
 from tests.stream.rig import Receiver, until
 from tests.test_docs import examples
@@ -144,6 +147,31 @@ def test_a_new_token_sends_only_what_is_owed_and_another_path_gets_everything(ri
     assert subjects(command(*hook, receiver.url.replace("t0ken", "n3w") + "?key=x")) == ["a", "c"]
     assert [each.undelivered for each in rig.status()["webhooks"]] == [0]
     assert subjects(command(*hook, receiver.url.replace("hook", "archive"))) == ["a", "b", "c"]
+
+
+def test_deliveries_and_a_new_token_that_a_restore_took_from_the_ledger_are_reported_again(
+    rig, alert, command, receiver, monkeypatch
+):
+    monkeypatch.setattr("earlyrisk.stream.following.RENEW_SECONDS", 0)
+    alert("a")
+    command("alerts", "--run", rig.name, "--once", "--webhook", receiver.url)
+    alert("b")
+    dump, webhook, patience = rig.dump(), Webhook(receiver.url + "2", None), Patience()
+    follower = Follower(rig.topics, None, webhook, Mock(), LedgerLink(rig.urls["db"]), patience)
+
+    def all_is_delivered():
+        return [(each.name, each.undelivered) for each in rig.status()["webhooks"]] == [(webhook.name, 0)]
+
+    with ThreadPoolExecutor() as pool:
+        following = pool.submit(follower.follow)
+        try:
+            until(all_is_delivered)
+            rig.restore(dump)
+            until(all_is_delivered, 30)
+        finally:
+            patience.stopping.set()
+        following.result()
+    assert [each["subject"] for each in receiver.accepted] == ["a", "b"]
 
 
 def test_a_place_that_the_first_release_saved_still_holds(rig, alert, command, receiver):
