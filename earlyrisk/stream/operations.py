@@ -28,9 +28,7 @@ def replay(
 ) -> int:
     """Send at most `rate` posts a second. Return the number of posts, once the broker has them all."""
     topics.require_whole_posts()
-    producer = topics.producer(
-        delivery_timeout_ms=NEVER_GIVE_UP_MS, batch_size=2**18, linger_ms=0 if rate else 20
-    )
+    producer = topics.producer(delivery_timeout_ms=NEVER_GIVE_UP_MS, batch_size=2**18, linger_ms=20)
     started, posts, unconfirmed = time.monotonic(), 0, 0
     receipts: list[Any] = []
     try:

@@ -136,15 +136,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Rig:
-    def __init__(self, urls, bundle, folder):
-        self.urls, self.bundle, self.folder = urls, bundle, folder
+    def __init__(self, urls, bundle, folder, partitions=4):
+        self.urls, self.bundle, self.folder, self.partitions = urls, bundle, folder, partitions
         self.use_stream(f"t{uuid4().hex[:10]}")
         self.ledger = open_ledger(urls["db"])
         self.environment = {f"EARLYRISK_{name.upper()}": url for name, url in urls.items()}
         self.processes, self.numbers = [], count()
 
     def use_stream(self, name):
-        self.name, self.topics = name, Topics(self.urls["kafka"], name, partitions=4)
+        self.name, self.topics = name, Topics(self.urls["kafka"], name, self.partitions)
 
     def use_ledger(self, url):
         self.ledger.dispose()
@@ -158,8 +158,8 @@ class Rig:
 
     def worker(self, *arguments, fault=None):
         program = (FAULTY_WORKER, fault) if fault else ("-m", "earlyrisk")
-        usual = ["--run", self.name, "--model", self.bundle, "--partitions", 4, "--session-timeout", 3]
-        return self.start("worker", *usual, *arguments, program=program)
+        usual = ["--run", self.name, "--model", self.bundle, "--partitions", self.partitions]
+        return self.start("worker", *usual, "--session-timeout", 3, *arguments, program=program)
 
     def watched_worker(self, *arguments, fault=None):
         (port,) = free_ports(1)
@@ -168,7 +168,7 @@ class Rig:
         return worker
 
     def send(self, posts, rate=None):
-        with Topics(self.urls["kafka"], self.name, partitions=4) as topics:
+        with Topics(self.urls["kafka"], self.name, self.partitions) as topics:
             Patience()(topics.ensure)
             replay((Round(post.subject, post.id, (post,)) for post in posts), topics, rate, lambda _: None)
 
