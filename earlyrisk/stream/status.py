@@ -27,6 +27,7 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
     """Without brokers, `lag` is unknown. A run that no worker has begun has only lag."""
     run = next((run for run in list_runs(engine) if run.name == name), None)
     extents: dict[str, tuple[str, dict[int, int]]] = {}
+    ended: dict[int, int] = {}
     warnings: list[str] = []
     if brokers:
         with Topics(brokers, stream) as topics:
@@ -36,6 +37,7 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
             for each in watched_runs(engine, run) if run else ():
                 if each.live and each.driver == "worker" and topics.has_readers(group_of(each)) is False:
                     warnings.append(f"the live run {each.name} has no worker, so nobody is being alerted")
+            ended = topics.ends_before("posts", STALL_TIMEOUT)
             extents = {kind: topics.extent(kind) for kind in ("posts", *outbox.OUTBOXES)}
     topic_id, ends = extents.get("posts", ("", {}))
     if run is None and not ends:
@@ -50,7 +52,9 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
     counts = run_counts(engine, run) if run else dict.fromkeys(COUNTS, 0)
     webhooks = backlogs(engine, run.stream_id) if run else []
     keep = retention.keep_seconds(engine, stream)
+    overdue = sum(unread(ended, read).values())
     if run:
+        warnings += lateness(run, overdue, STALL_TIMEOUT)
         warnings += run_warnings(engine, run, topic_id, counts, webhooks, STALL_TIMEOUT)
     return {
         "run": name,
@@ -59,6 +63,7 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
         "unfinished": bool(run and run.unfinished),
         **counts,
         "lag": sum(unread(ends, read).values()) if brokers else None,
+        "overdue": overdue if brokers else None,
         "unpublished": unpublished,
         "undelivered": sum(each.undelivered for each in webhooks),
         "undelivered_seconds": max((each.oldest_seconds for each in webhooks), default=0),
@@ -82,6 +87,16 @@ def watched_runs(engine: Engine, run: Run) -> list[Run]:
 def unread(ends: Mapping[int, int], read: Mapping[int, int]) -> dict[int, int]:
     """Return the number of unread messages of each partition that has any."""
     return {part: end - read.get(part, 0) for part, end in ends.items() if end > read.get(part, 0)}
+
+
+def lateness(run: Run, overdue: int, seconds: float) -> list[str]:
+    """Warn of a backlog, which is no stall as long as it moves. A retired run is meant to fall behind."""
+    if not overdue or run.role == "retired":
+        return []
+    return [
+        f"run {run.name} is behind: {overdue:,} messages have waited unread for over {seconds:g} s. "
+        "If that number does not fall, start more workers"
+    ]
 
 
 def run_warnings(

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from threading import RLock
@@ -106,6 +107,12 @@ class Topics:
     def starts(self, kind: str) -> dict[int, int]:
         return self._offsets(kind, OffsetSpec.EARLIEST)[1]
 
+    def ends_before(self, kind: str, seconds: float) -> dict[int, int]:
+        """Return where each partition ended so many seconds ago."""
+        ends = self.extent(kind)[1]
+        newer = self._offsets(kind, int(1000 * max(0, time.time() - seconds)))[1]
+        return ends | {partition: offset for partition, offset in newer.items() if offset >= 0}
+
     def read(self, kind: str, offsets: Mapping[int, Sequence[int]]) -> list[Any]:
         """Return the messages that each partition still has at these ascending offsets."""
         wanted = {partition: each for partition, each in offsets.items() if each}
@@ -196,7 +203,8 @@ class Topics:
                 raise error(name)
         return {kind: topics[name] for kind, name in self.names.items() if not topics[name]["error_code"]}
 
-    def _offsets(self, kind: str, which: OffsetSpec) -> tuple[str, dict[int, int]]:
+    def _offsets(self, kind: str, which: OffsetSpec | int) -> tuple[str, dict[int, int]]:
+        """A number is a time in milliseconds: it finds the first message from then on, or -1."""
         with self._connected() as admin:
             if (topic := self._describe(admin).get(kind)) is None:
                 return "", {}

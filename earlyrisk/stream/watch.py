@@ -21,7 +21,7 @@ from earlyrisk.ledger.queries import unassessed
 from earlyrisk.ledger.reviews import review_figures
 from earlyrisk.ledger.runs import Run, find_run
 from earlyrisk.stream.retry import outages
-from earlyrisk.stream.status import run_warnings, unread, watched_runs
+from earlyrisk.stream.status import lateness, run_warnings, unread, watched_runs
 from earlyrisk.stream.topics import Topics
 
 log = logging.getLogger(__name__)
@@ -32,14 +32,19 @@ class Watch:
 
     def __init__(self, ledger: Engine, run: Run, topics: Topics, stall_timeout: float) -> None:
         self._ledger, self._run, self._topics, self._timeout = ledger, run, topics, stall_timeout
-        self._lag = math.nan
+        self._lag = self._overdue = math.nan
         self._read: dict[str, Mapping[int, int]] = {}
         self._waiting: dict[
             tuple[str, int], tuple[int, float]
         ] = {}  # by run and partition: offset, since when
         self._looked_at = time.monotonic()
         self._logged: list[str] = []
-        self.warnings: list[str] = []
+        self._late: list[str] = []
+        self._tended: list[str] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._late + self._tended
 
     @outages()
     def look(self) -> None:
@@ -50,6 +55,7 @@ class Watch:
         finally:  # while the ledger is away, the lag still grows
             if self._read:
                 self._see(ends)
+        self._count_overdue(next((run for run in runs if run.id == self._run.id), self._run))
         self._looked_at = time.monotonic()
         if (problems := self.problems()) != self._logged:
             self._logged = problems
@@ -71,9 +77,9 @@ class Watch:
             ledger, run, topic_id, counts, backlogs(ledger, run.stream_id), self._timeout
         )
         for warning in warnings:
-            if warning not in self.warnings:
+            if warning not in self._tended:
                 log.warning(warning)
-        self.warnings = warnings
+        self._tended = warnings
 
     def problems(self) -> list[str]:
         limit, long = time.monotonic() - self._timeout, f"for over {self._timeout:g} s"
@@ -91,6 +97,7 @@ class Watch:
     def collect(self) -> Iterator[GaugeMetricFamily]:
         stalled = max((time.monotonic() - since for _, since in self._waiting.values()), default=0)
         yield _gauge("lag", "The run's unread messages", self._lag)
+        yield _gauge("overdue", "Those that have waited for longer than the stall timeout", self._overdue)
         yield _gauge("stalled_seconds", "How long a partition with unread messages has not moved", stalled)
         yield _gauge("warnings", "How many warnings /health lists", len(self.warnings))
         unpublished = math.nan
@@ -110,6 +117,14 @@ class Watch:
                     before if before and before[0] == offset else (offset, time.monotonic())
                 )
         self._lag, self._waiting = sum(unread(ends, self._read.get(self._run.name, {})).values()), waiting
+
+    def _count_overdue(self, run: Run) -> None:
+        ended = self._topics.ends_before("posts", self._timeout) if self._lag else {}
+        self._overdue = overdue = sum(unread(ended, self._read.get(run.name, {})).values())
+        late = lateness(run, overdue, self._timeout)
+        if late and not self._late:
+            log.warning(late[0])
+        self._late = late
 
     def _delete_old_posts(self, topic_id: str) -> None:
         if (keep := retention.keep_seconds(self._ledger, self._run.stream)) is None:

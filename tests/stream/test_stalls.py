@@ -6,8 +6,11 @@ import time
 import psutil
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kafka.admin import ConfigResource
 
 from earlyrisk import Monitor, Post
+from earlyrisk.engine.step import Batch
+from earlyrisk.ledger.commit import Span
 from earlyrisk.stack.servers import running
 from earlyrisk.stream.fetching import Pace
 from tests.stream.rig import invent, until
@@ -53,6 +56,25 @@ def test_a_stall_of_unknown_cause_shows_in_health_lag_and_log(rig):
     assert "partitions [2] have unread posts" in worker.health()["problems"][0]
     until(lambda: worker.metrics()["lag"] == 3)
     assert worker.metrics()["stalled_seconds"] > 0.2
+    until(lambda: worker.metrics()["overdue"] == 3)
+    assert "is behind: 3 messages" in worker.says("is behind").health()["warnings"][0]
+
+
+def test_status_counts_the_messages_that_have_waited_long_until_they_are_read(rig):
+    rig.topics.ensure()
+    with rig.admin() as admin:  # so that a message can be old without the test waiting
+        stamps = {"message.timestamp.type": "CreateTime"}
+        admin.alter_configs([ConfigResource("topic", rig.topics.names["posts"], stamps)])
+        until(lambda: rig.topics._configs(admin, ["posts"])["posts"][min(stamps)]["value"] == "CreateTime")
+    for partition in (0, 1):
+        rig.send_raw([message("a", "tea")] * 2, partition=partition, timestamp_ms=1000)
+    rig.send_raw([message("a", "tea")], partition=0)
+    with Monitor(rig.bundle, db=rig.urls["db"], run=rig.name) as monitor:
+        for span, expected in (((0, 0, 1), (4, 3)), ((1, 0, 2), (2, 1)), ((0, 1, 2), (1, 0))):
+            monitor.step.assess(Batch([], spans=[Span(rig.topics.ensure()["posts"], *span)]))
+            status = rig.status()
+            assert (status["lag"], status["overdue"]) == expected
+            assert ("is behind" in str(status["warnings"])) == bool(status["overdue"])
 
 
 def test_a_live_run_with_no_worker_shows_in_the_retired_run_s_health_and_status(rig):
