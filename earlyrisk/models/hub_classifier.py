@@ -1,19 +1,23 @@
 """`--model hf:NAME[:LABEL]`: a sequence-classification checkpoint, from the Hugging Face hub or a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
-from transformers import AutoModelForSequenceClassification
+import numpy as np
+from scipy.special import expit, softmax
 
 from earlyrisk.errors import InputError
+from earlyrisk.extras import import_extra
 from earlyrisk.models.adapters import POLICY, UNJUDGED, risk_class
 from earlyrisk.models.bundle import Bundle
 from earlyrisk.models.encoder import EncoderSpec
-from earlyrisk.models.encoder.auto import fitting_window, load_pretrained, run_padded
 from earlyrisk.models.encoder.checkpoint import Checkpoint, find_checkpoint
 from earlyrisk.models.encoder.device import choose_device
+from earlyrisk.models.encoder.embedding import load_network
+from earlyrisk.models.encoder.weights import affine, arrange, family_name, has_fast_path, name_tensors
 from earlyrisk.monitor.model import History, Reading, fold_peak
 from earlyrisk.records import Signals, digest
 from earlyrisk.text.clean import CLEANING, clean, locate
@@ -21,29 +25,46 @@ from earlyrisk.text.segment import Segment, Segmenter
 
 WINDOW = 512
 
+Logits = Callable[[Iterable[Sequence[list[int]]]], np.ndarray]  # groups of segments, to [segment, label]
 
+
+class _Head(NamedTuple):
+    """Two projections of the first token's state, with an activation between them."""
+
+    hidden: str
+    activation: Callable[[np.ndarray], np.ndarray]
+    output: str
+
+
+_HEADS = {
+    "bert": _Head("pooler.dense", np.tanh, "classifier"),
+    "distilbert": _Head("pre_classifier", partial(np.maximum, 0), "classifier"),
+    **dict.fromkeys(
+        ["roberta", "xlm-roberta", "camembert", "mpnet"],
+        _Head("classifier.dense", np.tanh, "classifier.out_proj"),
+    ),
+}
+# Their weights have a text classifier's names and shapes, so they would load and give nonsense.
+_OTHER_TASKS = ("ForTokenClassification", "ForMultipleChoice")
+
+
+@dataclass(frozen=True)
 class HubClassifier:
     """A long post is read in segments. The one with the highest probability gives its risk and evidence."""
 
+    segmenter: Segmenter
+    logits: Logits
+    column: int  # of the label that means risk
+    independent: bool  # whether each label has a probability of its own
     holds_text = False
-
-    def __init__(self, checkpoint: Checkpoint, label: str, device: str) -> None:
-        self._network = load_pretrained(checkpoint.folder, kind=AutoModelForSequenceClassification).to(device)
-        config = self._network.config
-        labels = [config.id2label[place] for place in range(config.num_labels)]
-        self._class = _find_class(labels, label)
-        self.label = labels[self._class]
-        self._independent = len(labels) == 1 or config.problem_type == "multi_label_classification"
-        self._segmenter = Segmenter(checkpoint.tokenizer(), fitting_window(self._network, WINDOW))
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         cleaned = {place: own for place, text in enumerate(texts) if (own := clean(text))}
         places = list(cleaned)
         best: dict[int, tuple[float, Segment]] = {}
-        # A decoder finds a segment's end by its padding token, so one that has none takes no batches.
-        batched = self._network.config.pad_token_id is not None
-        for group in self._segmenter.groups(cleaned.values()):
-            risks = run_padded(self._network, [segment.ids for segment in group], self._risk, batched)
+        for group in self.segmenter.groups(cleaned.values()):
+            logits = self.logits([[segment.ids for segment in group]])
+            risks = (expit(logits) if self.independent else softmax(logits, axis=1))[:, self.column]
             for risk, segment in zip(risks.tolist(), group, strict=True):
                 place = places[segment.owner]
                 if place not in best or risk > best[place][0]:
@@ -56,22 +77,55 @@ class HubClassifier:
     def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
         return fold_peak(histories)
 
-    def _risk(self, output: Any, mask: torch.Tensor) -> torch.Tensor:
-        return (output.logits.sigmoid() if self._independent else output.logits.softmax(-1))[:, self._class]
-
 
 def load(text: str, device: str | None) -> Bundle:
     """Load what follows `hf:`."""
-    name, _, label = (text, "", "") if text and Path(text).expanduser().is_dir() else text.partition(":")
+    name, _, wanted = (text, "", "") if text and Path(text).expanduser().is_dir() else text.partition(":")
     if not name:
         raise InputError("--model hf: needs a checkpoint's name or folder, as in hf:NAME or hf:NAME:LABEL")
     checkpoint = find_checkpoint(EncoderSpec(name))
-    model = HubClassifier(checkpoint, label, choose_device(device))
-    identity = digest("hf", checkpoint.revision, model.label, str(CLEANING))
-    return Bundle(f"hf:{name}:{model.label}", identity, POLICY, model)
+    config = checkpoint.config()
+    for kind in config.get("architectures") or ():
+        if kind.endswith(_OTHER_TASKS):
+            raise InputError(f"{name} is a {kind}, and hf: takes a classifier of whole texts")
+    fast = has_fast_path(config) and family_name(config) in _HEADS
+    segmenter, logits = (_fast if fast else _through_transformers)(checkpoint, choose_device(device))
+    labels = _labels(config, logits([[segment.ids for segment in segmenter.split(["a"])]]).shape[1])
+    column = _find_label(labels, wanted)
+    independent = len(labels) == 1 or config.get("problem_type") == "multi_label_classification"
+    identity = digest("hf", checkpoint.revision, labels[column], str(CLEANING))
+    model = HubClassifier(segmenter, logits, column, independent)
+    return Bundle(f"hf:{name}:{labels[column]}", identity, POLICY, model)
 
 
-def _find_class(labels: Sequence[str], wanted: str) -> int:
+def _fast(checkpoint: Checkpoint, device: str) -> tuple[Segmenter, Logits]:
+    config, tensors = checkpoint.config(), name_tensors(checkpoint.tensors(), {})
+    head = _HEADS[family_name(config)]
+    try:
+        output, hidden = affine(tensors, head.output), affine(tensors, head.hidden)
+        weights = arrange(config, tensors, WINDOW, None)
+    except KeyError as error:
+        raise InputError(
+            f"the checkpoint in {checkpoint.folder} is no whole classifier: it lacks {error.args[0]}"
+        ) from None
+    segmenter = Segmenter(checkpoint.tokenizer(), weights.window)
+    network = load_network(weights, "cls", device)
+    return segmenter, lambda groups: output.project(head.activation(hidden.project(network.run(groups))))
+
+
+def _through_transformers(checkpoint: Checkpoint, device: str) -> tuple[Segmenter, Logits]:
+    network = import_extra("earlyrisk.models.encoder.auto").AutoClassifier(checkpoint.folder, WINDOW, device)
+    return Segmenter(checkpoint.tokenizer(), network.window), network.run
+
+
+def _labels(config: Mapping[str, Any], count: int) -> list[str]:
+    named = config.get("id2label") or {str(place): f"LABEL_{place}" for place in range(count)}
+    if named.keys() != set(map(str, range(count))):
+        raise InputError(f"the checkpoint has {count} outputs, so its id2label must name 0 to {count - 1}")
+    return [str(named[str(place)]) for place in range(count)]
+
+
+def _find_label(labels: Sequence[str], wanted: str) -> int:
     if wanted:
         named = [place for place, label in enumerate(labels) if wanted.casefold() == label.casefold()]
         found = next(iter(named), None)

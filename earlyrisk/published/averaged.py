@@ -78,7 +78,7 @@ def _family(name: str) -> Family:
     if name == "recurrent":
         from earlyrisk.published.recurrent import FAMILY
     elif name == "transformer":
-        from earlyrisk.published.transformer import FAMILY
+        from earlyrisk.published.transformer_training import FAMILY
     else:
         from earlyrisk.published.classical_training import FAMILY
     return FAMILY

@@ -1,6 +1,6 @@
 """Running a torch network over posts of any length, and fitting it to one signal or several."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -15,24 +15,21 @@ from torch.nn.functional import cross_entropy
 
 from earlyrisk.metrics.classification import confusion_matrix, measures
 from earlyrisk.published.posts_training import PostSettings, Trial
+from earlyrisk.published.windows import WEIGHTS, Batching, Window, Windows, mean_probabilities
 from earlyrisk.training import loop
 from earlyrisk.training.sampling import class_weights, shuffled_batches
 from earlyrisk.training.schedule import Schedule, Share
 from earlyrisk.training.splits import Task
 
-WEIGHTS = "weights.safetensors"
-_TOKENS_AT_ONCE = 8192
-_MOST_PADDING = 0.15
-
-Window = Sequence[int]
+_BATCHING = Batching(tokens=8192, padding=0.15)
 
 
 @dataclass(frozen=True)
 class Neural:
-    """`network(ids, mask, signals)` gives a list of logits; `windows(texts)`, one or more a text."""
+    """`network(ids, mask, signals)` gives each signal's logits."""
 
     network: nn.Module
-    windows: Callable[[Sequence[str]], list[list[Window]]]
+    windows: Windows
     padding: int
     classes: Mapping[str, int]
 
@@ -55,17 +52,11 @@ class Neural:
     def predict_windows(
         self, posts: Sequence[Sequence[Window]], signals: Sequence[str]
     ) -> dict[str, np.ndarray]:
-        windows = [window for post in posts for window in post]
-        owners = np.repeat(np.arange(len(posts)), [len(post) for post in posts])
-        lengths = np.array([len(window) for window in windows])
-        sums = {signal: np.zeros((len(posts), self.classes[signal])) for signal in signals}
-        for batch in _similar_lengths(lengths):
-            outputs = self.logits([windows[place] for place in batch], signals)
-            for signal, logits in zip(signals, outputs, strict=True):
-                np.add.at(
-                    sums[signal], owners[batch], logits.softmax(-1).cpu().numpy() * lengths[batch, None]
-                )
-        return {signal: rows / rows.sum(axis=1, keepdims=True) for signal, rows in sums.items()}
+        def logits(windows: Sequence[Window]) -> list[np.ndarray]:
+            return [rows.cpu().numpy() for rows in self.logits(windows, signals)]
+
+        classes = {signal: self.classes[signal] for signal in signals}
+        return mean_probabilities(posts, classes, logits, _BATCHING)
 
     def save(self, folder: Path) -> None:
         # Copies, since cuDNN keeps a recurrent layer's weights in one shared buffer.
@@ -78,21 +69,6 @@ class Neural:
         self.network.load_state_dict(load_file(folder / WEIGHTS))
         self.network.eval()
         return self
-
-
-def cut(ids: Sequence[int], size: int) -> list[Window]:
-    """Cut a sequence into windows. An empty one gives one empty window."""
-    return [ids[start : start + size] for start in range(0, max(1, len(ids)), size)]
-
-
-def _similar_lengths(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield batches of places, longest first, in which little is padding."""
-    waiting = np.argsort(-lengths, kind="stable")
-    while waiting.size:
-        longest = lengths[waiting[0]]
-        fitting = lengths[waiting[: max(1, _TOKENS_AT_ONCE // longest)]]
-        batch, waiting = np.split(waiting, [np.count_nonzero(fitting >= (1 - _MOST_PADDING) * longest)])
-        yield batch
 
 
 class NeuralSettings(PostSettings, frozen=True, kw_only=True):

@@ -15,8 +15,9 @@ from earlyrisk.errors import InputError
 from earlyrisk.extras import import_extra
 from earlyrisk.models.encoder.device import choose_device
 from earlyrisk.models.layers import Bidirectional, SelfAttention, max_pool
-from earlyrisk.published.neural import Neural, NeuralSettings, Window, cut, fit_neural
+from earlyrisk.published.neural import Neural, NeuralSettings, fit_neural
 from earlyrisk.published.posts_training import Family, OneSignal, Trial, train_posts
+from earlyrisk.published.windows import Window, cut
 from earlyrisk.records import Count
 from earlyrisk.text.words import Lexicon, Wording, normal
 from earlyrisk.training.job import Job

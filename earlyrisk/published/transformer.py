@@ -1,124 +1,46 @@
-"""A fine-tuned encoder with a branch for each signal (Ilias and Askounis, 2023), and its trainer."""
+"""The bundle of a fine-tuned encoder with a branch for each signal (Ilias and Askounis, 2023).
 
+The encoders run on the fast path and the rest in numpy, so torch is needed only for an encoder that the
+fast path does not know. `transformer_training` defines the same networks in torch.
+"""
+
+import json
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-import torch
+import numpy as np
 from msgspec import Meta, Struct
-from msgspec.structs import replace
-from torch import nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from safetensors.numpy import load_file
+from scipy.special import expit, softmax
+from tokenizers import Tokenizer
 
 from earlyrisk.errors import InputError
-from earlyrisk.models.encoder import EncoderSpec
-from earlyrisk.models.encoder.auto import encoder_of, fitting_window, load_pretrained
-from earlyrisk.models.encoder.checkpoint import find_checkpoint
+from earlyrisk.extras import import_extra
+from earlyrisk.models.encoder.checkpoint import CONFIG, TOKENIZER
 from earlyrisk.models.encoder.device import choose_device
-from earlyrisk.models.layers import Bidirectional, mean_pool
-from earlyrisk.published.neural import Neural, NeuralSettings, Window, cut, fit_neural
-from earlyrisk.published.posts_training import Family, Trial, train_posts
+from earlyrisk.models.encoder.embedding import Network, load_network
+from earlyrisk.models.encoder.spec import Pooling
+from earlyrisk.models.encoder.weights import Affine, Weights, affine, arrange, has_fast_path
+from earlyrisk.published.posts import Classifier
+from earlyrisk.published.windows import WEIGHTS, Batching, Window, Windows, cut, mean_probabilities
 from earlyrisk.text.clean import clean
-from earlyrisk.training.job import Job
-from earlyrisk.training.splits import Task
-
-NewEncoder = Callable[[], Any]
 
 ENCODER = "encoder"  # the folder of the encoder's configuration and tokenizer
 
+_BATCHING = Batching(tokens=2**15, padding=1)  # the fast path pads nothing
 
-class AttentionFusion(nn.Module):
-    """Mix a task's own vector with the shared one, by two learned weights that sum to 1."""
-
-    def __init__(self, width: int, hidden: tuple[int, int] = (768, 128)) -> None:
-        super().__init__()
-        first, second = hidden
-        self.gate = nn.Sequential(
-            nn.Linear(2 * width, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), nn.Linear(second, 2)
-        )
-
-    def forward(self, task: torch.Tensor, shared: torch.Tensor) -> torch.Tensor:
-        weights = self.gate(torch.cat([task, shared], dim=-1)).softmax(dim=-1)
-        return weights[..., :1] * task + weights[..., 1:] * shared
+Branch = Callable[[np.ndarray, list[Window]], np.ndarray]  # the shared encoder's output, to a row a window
 
 
 class EncoderDesign(Struct, frozen=True, forbid_unknown_fields=True):
     branch: Literal["linear", "stacked", "fusion", "bigru"] = "linear"
-    pooling: Literal["cls", "mean"] = "cls"
+    pooling: Pooling = "cls"
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
     hidden: Annotated[int, Meta(ge=1)] = 128  # of the BiGRU
     dense: Annotated[int, Meta(ge=1)] = 4096  # after the BiGRU
-
-    def pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return states[:, 0] if self.pooling == "cls" else mean_pool(states, mask)
-
-
-class Pooled(nn.Module):
-    """A branch turns the shared encoder's states into one vector of its `width`."""
-
-    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
-        super().__init__()
-        self.design, self.width = design, width
-
-    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return self.design.pool(shared, mask)
-
-
-class Stacked(Pooled):
-    """A second encoder reads the first one's states in place of word embeddings."""
-
-    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
-        super().__init__(design, new_encoder, width)
-        self.encoder = new_encoder()
-        self.encoder.set_input_embeddings(nn.Embedding(1, width))  # never looked up, so not worth storing
-
-    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return self.design.pool(self.encoder(inputs_embeds=shared, attention_mask=mask)[0], mask)
-
-
-class Fused(Pooled):
-    """The signal's own encoder reads the post too, and attention weighs the two vectors."""
-
-    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
-        super().__init__(design, new_encoder, width)
-        self.encoder = new_encoder()
-        self.fusion = AttentionFusion(width)
-
-    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        own = self.encoder(input_ids=ids, attention_mask=mask)[0]
-        return self.fusion(self.design.pool(own, mask), self.design.pool(shared, mask))
-
-
-class Recurrent(Pooled):
-    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, width: int) -> None:
-        super().__init__(design, new_encoder, design.dense)
-        self.recurrence = Bidirectional("gru", width, design.hidden)
-        self.dense = nn.Linear(2 * design.hidden, design.dense)
-
-    def forward(self, shared: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return self.dense(self.recurrence(shared, mask)[1]).relu()
-
-
-BRANCHES = {"linear": Pooled, "stacked": Stacked, "fusion": Fused, "bigru": Recurrent}
-
-
-class EncoderNetwork(nn.Module):
-    def __init__(self, design: EncoderDesign, new_encoder: NewEncoder, classes: Mapping[str, int]) -> None:
-        super().__init__()
-        self.encoder = new_encoder()
-        self.dropout = nn.Dropout(design.dropout)
-        self.branches, self.heads = nn.ModuleDict(), nn.ModuleDict()
-        for signal, count in classes.items():
-            branch = BRANCHES[design.branch](design, new_encoder, self.encoder.config.hidden_size)
-            self.branches[signal], self.heads[signal] = branch, nn.Linear(branch.width, count)
-
-    def forward(self, ids: torch.Tensor, mask: torch.Tensor, signals: Sequence[str]) -> list[torch.Tensor]:
-        shared = self.encoder(input_ids=ids, attention_mask=mask)[0]
-        return [
-            self.heads[signal](self.dropout(self.branches[signal](shared, ids, mask))) for signal in signals
-        ]
 
 
 class Config(Struct, frozen=True, tag_field="family", tag="transformer"):
@@ -128,111 +50,128 @@ class Config(Struct, frozen=True, tag_field="family", tag="transformer"):
     network: EncoderDesign
 
 
-def assemble(config: Config, new_encoder: NewEncoder, tokenizer: Any, device: str | None) -> Neural:
-    network = EncoderNetwork(config.network, lambda: encoder_of(new_encoder()), config.classes)
-    network.to(choose_device(device))
-    opening, closing = _special_tokens(tokenizer)
-    if config.network.pooling == "cls" and not opening:
+def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Classifier:
+    parsed = msgspec.convert(config, Config)
+    shape = json.loads((folder / ENCODER / CONFIG).read_bytes())
+    if has_fast_path(shape):
+        return FineTuned(folder, parsed, shape, choose_device(device))
+    return import_extra("earlyrisk.published.transformer_training").restore(folder, parsed, device)
+
+
+def load_windows(folder: Path, window: int, design: EncoderDesign, padding: int) -> Windows:
+    """Return what cuts texts into windows of at most `window` tokens, for training and scoring alike."""
+    tokenise = _tokeniser(folder / ENCODER)
+    (whole,), (bare,) = (tokenise(["a"], special) for special in (True, False))
+    start = whole.index(bare[0])
+    opening, closing = whole[:start], whole[start + len(bare) :]
+    if design.pooling == "cls" and not opening and design.branch != "bigru":
         raise InputError("this encoder puts no token before a text to classify: --set network.pooling=mean")
-    size = fitting_window(network.encoder, config.window) - len(opening) - len(closing)
-    padding = tokenizer.pad_token_id or 0
+    size = window - len(opening) - len(closing)
 
     def windows(texts: Sequence[str]) -> list[list[Window]]:
-        tokens = tokenizer(
-            [clean(text) for text in texts],
-            add_special_tokens=False,
-            split_special_tokens=True,
-            verbose=False,
-        )
-        return [
-            [[*opening, *window, *closing] or [padding] for window in cut(ids, size)]
-            for ids in tokens["input_ids"]
+        tokens = tokenise([clean(text) for text in texts], False)
+        return [[opening + part + closing or [padding] for part in cut(ids, size)] for ids in tokens]
+
+    return windows
+
+
+def _tokeniser(folder: Path) -> Callable[[list[str], bool], list[list[int]]]:
+    """Its second argument says whether to add the special tokens. "[SEP]" in a post is always text."""
+    if not (folder / TOKENIZER).is_file():  # a few, such as BERTweet's, exist only in Python
+        slow = import_extra("transformers").AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        call = partial(slow, split_special_tokens=True, verbose=False)
+        return lambda texts, special: call(texts, add_special_tokens=special)["input_ids"]
+    fast = Tokenizer.from_file(str(folder / TOKENIZER))
+    fast.no_truncation()
+    fast.no_padding()
+    fast.encode_special_tokens = True
+    return lambda texts, special: [
+        each.ids for each in fast.encode_batch_fast(texts, add_special_tokens=special)
+    ]
+
+
+class FineTuned:
+    def __init__(self, folder: Path, config: Config, shape: Mapping[str, Any], device: str) -> None:
+        self._config, self._shape, self._device = config, shape, device
+        tensors, design = load_file(folder / WEIGHTS), config.network
+        weights = self._weights(tensors)
+        self._windows = load_windows(folder, weights.window, design, shape.get("pad_token_id") or 0)
+        branches = {
+            "linear": self._pooled,
+            "stacked": self._stacked,
+            "fusion": self._fused,
+            "bigru": _recurrent,
+        }
+        by_token = design.branch in ("stacked", "bigru")
+        self._shared = load_network(weights, "none" if by_token else design.pooling, device)
+        branch = branches[design.branch]
+        self._branches = [
+            (branch(_within(tensors, f"branches.{signal}.")), affine(tensors, f"heads.{signal}"))
+            for signal in config.classes
         ]
 
-    return Neural(network, windows, padding, config.classes)
+    def predict(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        return mean_probabilities(self._windows(texts), self._config.classes, self._logits, _BATCHING)
 
+    def _logits(self, windows: list[Window]) -> list[np.ndarray]:
+        shared = self._shared.run([windows])
+        return [head.project(branch(shared, windows)) for branch, head in self._branches]
 
-def _special_tokens(tokenizer: Any) -> tuple[list[int], list[int]]:
-    """Return the ids that go before and after a text."""
-    whole, bare = (tokenizer("a", add_special_tokens=special)["input_ids"] for special in (True, False))
-    start = whole.index(bare[0])
-    return whole[:start], whole[start + len(bare) :]
+    def _weights(self, tensors: Mapping[str, np.ndarray]) -> Weights:
+        return arrange(self._shape, _within(tensors, "encoder."), self._config.window, None)
 
+    def _encoder(self, tensors: Mapping[str, np.ndarray]) -> Network:
+        return load_network(self._weights(tensors), self._config.network.pooling, self._device)
 
-def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Neural:
-    shape = AutoConfig.from_pretrained(folder / ENCODER)
-    tokenizer = AutoTokenizer.from_pretrained(folder / ENCODER)
-    neural = assemble(
-        msgspec.convert(config, Config), lambda: AutoModel.from_config(shape), tokenizer, device
-    )
-    return neural.restore(folder)
+    def _pooled(self, tensors: Mapping[str, np.ndarray]) -> Branch:
+        return lambda shared, _: shared
 
-
-class Transfer(Struct, frozen=True, forbid_unknown_fields=True):
-    role: str = "source"
-    learning_rate: Annotated[float, Meta(gt=0)] | None = None  # the schedule's, unless given
-
-
-class Settings(NeuralSettings, frozen=True, kw_only=True):
-    encoder: str
-    layers: Annotated[int, Meta(ge=1)] | None = None  # keep only the first so many
-    network: EncoderDesign = EncoderDesign()
-    encoder_rate: Annotated[float, Meta(ge=0)] = 1.0  # the shared encoder's share of the rate; 0 freezes it
-    penalty: Annotated[float, Meta(ge=0)] = 0.0  # L1 and L2, on the dense layer after a BiGRU
-    transfer: Transfer | None = None
-
-
-def train(job: Job) -> dict[str, Any]:
-    settings = job.recipe.settings(Settings)
-    if settings.transfer and (len(settings.signals) != 1 or settings.transfer.role in settings.signals):
-        raise InputError("transfer needs exactly one entry in signals, other than transfer.role")
-    return train_posts(job, Settings, fit, settings.transfer.role if settings.transfer else None)
-
-
-def fit(settings: Settings, trial: Trial) -> Config:
-    torch.manual_seed(trial.seed)
-    checkpoint = find_checkpoint(EncoderSpec(settings.encoder))
-    available = checkpoint.config().get("num_hidden_layers") or checkpoint.config().get("n_layers")
-    depth = settings.layers and min(settings.layers, available or settings.layers)
-    pretrained = load_pretrained(checkpoint.folder, depth)
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint.folder, trust_remote_code=False)
-    pretrained.config.name_or_path = tokenizer.name_or_path = ""
-    pretrained.config.save_pretrained(trial.folder / ENCODER)
-    tokenizer.save_pretrained(trial.folder / ENCODER)
-
-    origin = f"{Path(settings.encoder).name}@{checkpoint.revision}"
-    config = Config(trial.classes, origin, settings.window, settings.network)
-    neural = assemble(config, lambda: deepcopy(pretrained), tokenizer, trial.device)
-    if settings.transfer and trial.source:
-        ((signal, classes),) = trial.classes.items()
-        if len(trial.source.levels) != classes:
-            raise InputError(
-                f"{settings.transfer.role} has {len(trial.source.levels)} levels, and {signal} {classes}: "
-                f"""merge labels as in --set 'data.of.{settings.transfer.role}.levels=[0,[1,2],3]'"""
-            )
-        rate = settings.transfer.learning_rate or settings.schedule.learning_rate
-        first = replace(settings, schedule=replace(settings.schedule, learning_rate=rate))
-        _tune(neural, {signal: trial.source}, first, trial, "transfer")
-    _tune(neural, trial.tasks, settings, trial, "fine-tuning")
-    neural.save(trial.folder)
-    return config
-
-
-def _tune(neural: Neural, tasks: Mapping[str, Task], settings: Settings, trial: Trial, title: str) -> None:
-    named = dict(neural.network.named_parameters())
-    shared = [named.pop(name) for name in list(named) if name.startswith("encoder.")]
-    for parameter in shared:
-        parameter.requires_grad = settings.encoder_rate > 0
-    rate = settings.schedule.learning_rate * settings.encoder_rate
-    groups: list[dict[str, Any]] = [{"params": shared, "lr": rate}, {"params": list(named.values())}]
-    dense = [named[name] for signal in tasks if (name := f"branches.{signal}.dense.weight") in named]
-
-    def penalty() -> torch.Tensor:
-        return (
-            settings.penalty * torch.stack([(weight.abs() + weight.square()).sum() for weight in dense]).sum()
+    def _stacked(self, tensors: Mapping[str, np.ndarray]) -> Branch:
+        encoder = self._encoder(tensors)
+        return lambda states, windows: encoder.run(
+            [np.split(states, np.cumsum(list(map(len, windows[:-1]))))]
         )
 
-    fit_neural(neural, tasks, settings, trial, title, groups, penalty if settings.penalty and dense else None)
+    def _fused(self, tensors: Mapping[str, np.ndarray]) -> Branch:
+        encoder = self._encoder(tensors)
+        first, second, last = (affine(tensors, f"fusion.gate.{place}") for place in (0, 2, 4))
+
+        def branch(shared: np.ndarray, windows: list[Window]) -> np.ndarray:
+            own = encoder.run([windows])
+            hidden = second.project(first.project(np.hstack([own, shared])).clip(0)).clip(0)
+            shares = softmax(last.project(hidden), axis=1)
+            return shares[:, :1] * own + shares[:, 1:] * shared
+
+        return branch
 
 
-FAMILY = Family(Settings, fit)
+def _recurrent(tensors: Mapping[str, np.ndarray]) -> Branch:
+    cell, dense = _within(tensors, "recurrence.cell."), affine(tensors, "dense")
+    forward, backward = (
+        [Affine(cell[f"weight_{part}_l0{way}"], cell[f"bias_{part}_l0{way}"]) for part in ("ih", "hh")]
+        for way in ("", "_reverse")
+    )
+
+    def branch(states: np.ndarray, windows: list[Window]) -> np.ndarray:
+        lengths = np.array(list(map(len, windows)))
+        ends = [_gru(states, lengths, *forward), _gru(states[::-1], lengths[::-1], *backward)[::-1]]
+        return dense.project(np.hstack(ends)).clip(0)
+
+    return branch
+
+
+def _gru(tokens: np.ndarray, lengths: np.ndarray, inputs: Affine, recurrence: Affine) -> np.ndarray:
+    """Return the last state of torch's GRU on each sequence. They lie end to end in `tokens`."""
+    gates, starts = tokens @ inputs.weight.T + inputs.bias, np.cumsum(lengths) - lengths
+    state = np.zeros((len(lengths), recurrence.weight.shape[1]), np.float32)
+    for step in range(lengths.max()):
+        live = lengths > step
+        new = np.split(gates[starts[live] + step], 3, axis=1)
+        old = np.split(state[live] @ recurrence.weight.T + recurrence.bias, 3, axis=1)
+        reset, keep = expit(new[0] + old[0]), expit(new[1] + old[1])
+        state[live] = keep * state[live] + (1 - keep) * np.tanh(new[2] + reset * old[2])
+    return state
+
+
+def _within(tensors: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

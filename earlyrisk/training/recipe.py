@@ -21,7 +21,7 @@ SYSTEMS = {
     "classical": "earlyrisk.published.classical_training",
     "hashed-posts": "earlyrisk.published.hashed_posts",
     "recurrent": "earlyrisk.published.recurrent",
-    "transformer": "earlyrisk.published.transformer",
+    "transformer": "earlyrisk.published.transformer_training",
     "ensemble": "earlyrisk.published.ensemble_training",
     "concatenated": "earlyrisk.published.concatenated",
     "averaged": "earlyrisk.published.averaged",

@@ -11,6 +11,7 @@ import pytest
 import torch
 from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 from safetensors.torch import load_file, save_file
+from transformers import AutoModel
 
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.models.encoder import EncoderSpec, device, load_encoder
@@ -64,10 +65,34 @@ assert float("1e-320") * 2 > 0  # the process's arithmetic is left as it was
     assert not list(home.iterdir())  # ONNX Runtime's telemetry would leave a device id here
 
 
+def shard(folder):
+    """Save the weights again in several files, and return those."""
+    model = AutoModel.from_pretrained(folder)
+    (folder / "model.safetensors").rename(folder / "whole")  # the model still maps this file
+    model.save_pretrained(folder, max_shard_size="30KB")
+    return sorted(folder.glob("*.safetensors"))
+
+
+def test_a_sharded_checkpoint_gives_the_same_vectors_and_each_shard_counts(folder):
+    expected = vectors(folder)
+    _, *_, last = shard(folder)
+    assert np.array_equal(vectors(folder), expected)
+    spec = pin(EncoderSpec(str(folder)))
+    last.write_bytes(last.read_bytes()[:-1] + b"x")
+    with pytest.raises(InputError, match="not the one that this model was trained with"):
+        pin(spec)
+    last.unlink()
+    with pytest.raises(InputError, match=f"has no {last.name}"):
+        vectors(folder)
+
+
+@pytest.mark.parametrize("sharded", [False, True])
 def test_an_interrupted_download_is_finished_and_takes_only_what_is_needed(
-    tiny_encoder, snapshot, monkeypatch
+    folder, snapshot, monkeypatch, sharded
 ):
-    fetched, broken = [], {"model.safetensors"}
+    weights = shard(folder)[-1].name if sharded else "model.safetensors"
+    (folder / "pytorch_model.bin").write_text("the same weights, pickled")
+    fetched, broken = [], {weights}
 
     def download(_, revision, allow_patterns):
         if broken.intersection(allow_patterns):
@@ -75,8 +100,8 @@ def test_an_interrupted_download_is_finished_and_takes_only_what_is_needed(
         fetched.extend(allow_patterns)
         snapshot.mkdir(parents=True, exist_ok=True)
         for name in allow_patterns:
-            if (tiny_encoder / name).exists():
-                shutil.copy(tiny_encoder / name, snapshot)
+            if (folder / name).exists():
+                shutil.copy(folder / name, snapshot)
         return snapshot
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
@@ -84,7 +109,7 @@ def test_an_interrupted_download_is_finished_and_takes_only_what_is_needed(
         pin(EncoderSpec("some/encoder", COMMIT))
     broken.clear()
     assert pin(EncoderSpec("some/encoder")).revision == COMMIT
-    assert {"config.json", "tokenizer.json", "model.safetensors"} <= set(fetched)
+    assert {"config.json", "tokenizer.json", weights} <= set(fetched)
     assert "pytorch_model.bin" not in fetched
 
 
@@ -168,6 +193,17 @@ def test_a_network_that_would_be_computed_wrongly_is_refused(folder, settings, m
 def test_bad_settings_are_refused(tiny_encoder, spec, arguments, message):
     with pytest.raises(InputError, match=message):
         load_encoder(EncoderSpec(str(tiny_encoder), **spec), **arguments)
+
+
+def test_the_environment_asks_for_float32(tiny_encoder, monkeypatch):
+    expected = vectors(tiny_encoder)
+    monkeypatch.setenv("EARLYRISK_EXACT", "1")
+    encoder = load_encoder(EncoderSpec(str(tiny_encoder)), "cpu")
+    assert (encoder.exact, encoder.spec.exact) == (True, False)  # a trainer seals the spec in its bundle
+    assert np.array_equal(encoder.embed(["Today I feel calm"]).vectors, expected)
+    monkeypatch.setenv("EARLYRISK_EXACT", "yes")
+    with pytest.raises(InputError, match="set it to 1 for float32"):
+        load_encoder(EncoderSpec(str(tiny_encoder)))
 
 
 def test_a_gpu_without_its_extra_is_said_to_be_idle(monkeypatch, caplog):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
 from earlyrisk.models.encoder.cuda import CudaNetwork
+from earlyrisk.models.encoder.embedding import load_network
 from earlyrisk.models.encoder.weights import FAMILIES, arrange, name_tensors
 
 TEXTS = ["today i feel calm", "", "sad", "the work and the day. " * 60, "day", "zq 42!", "x" * 190]
@@ -65,6 +66,21 @@ def test_every_path_matches_transformers(family, pooling, tiny_encoder, tmp_path
     assert 1e-5 < worst_error(fast.embed(TEXTS).vectors, expected) < 0.03
     assert worst_error(gpu_network(exact.spec, True).run(groups(exact)), expected) < 1e-5
     assert worst_error(gpu_network(exact.spec, False).run(groups(exact)), expected) < 0.005
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "mpnet", "distilbert"])
+def test_one_encoder_reads_the_token_states_of_another(family, tiny_encoder, tmp_path):
+    model = random_model(family, tmp_path, tiny_encoder)
+    checkpoint = find_checkpoint(EncoderSpec(str(tmp_path)))
+    weights = arrange(checkpoint.config(), name_tensors(checkpoint.tensors(), {}), 128, None)
+    segments = [[2, *range(10, 10 + length), 3] for length in (3, 40, 0, 3, 17)]
+    first = [model(torch.tensor([ids]))[0] for ids in segments]
+    second = [model(inputs_embeds=states)[0][0, 0] for states in first]
+    states = [each[0].numpy() for each in first]
+    for network in (load_network, CudaNetwork):
+        lower, upper = (network(weights, pooling, "cpu", exact=True) for pooling in ("none", "cls"))
+        assert worst_error(lower.run([segments[:4], segments[4:]]), np.concatenate(states)) < 1e-5
+        assert worst_error(upper.run([states[:4], states[4:]]), np.stack(second)) < 1e-5
 
 
 def test_deltas_and_fewer_layers_match_transformers(tiny_encoder, tmp_path):

@@ -1,6 +1,8 @@
-"""Checkpoints that run through transformers: `hf:` classifiers, and encoders with no fast path."""
+"""`hf:` classifiers, and encoders with no fast path, against transformers."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -20,6 +22,10 @@ CONFIGS = {
     "gpt2": {**SHAPE, "n_positions": 64, "bos_token_id": 2, "eos_token_id": 3},
     "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_heads": 2, "vocab_size": 200},
 }
+FAST = {
+    family: {**SHAPE, "intermediate_size": 64, "max_position_embeddings": 64}
+    for family in ("bert", "roberta", "xlm-roberta", "camembert", "mpnet")
+} | {"distilbert": {**SHAPE, "hidden_dim": 64, "max_position_embeddings": 64}}
 TEXTS = ["the gloom today", "happy work day and calm and calm"]
 
 
@@ -28,7 +34,7 @@ def checkpoint(tiny_encoder, tmp_path):
     def make(family, kind=AutoModel, **settings):
         folder = shutil.copytree(tiny_encoder, tmp_path / "checkpoint", dirs_exist_ok=True)
         torch.manual_seed(0)
-        config = AutoConfig.for_model(family, initializer_range=0.3, **CONFIGS[family], **settings)
+        config = AutoConfig.for_model(family, initializer_range=0.3, **(CONFIGS | FAST)[family], **settings)
         model = kind.from_config(config).eval()
         model.save_pretrained(folder)
         return folder, model
@@ -52,26 +58,28 @@ def test_any_encoder_gives_the_vectors_of_transformers(checkpoint, tiny_encoder,
 
 
 @pytest.mark.parametrize(
-    ("recipe", "changes"),
+    ("family", "recipe", "changes"),
     [
-        ("finetuned", ["schedule.epochs=1", "layers=1", "grid={}"]),
-        ("ngrams-embeddings", []),
+        ("modernbert", "finetuned", ["schedule.epochs=1", "layers=1", "grid={}"]),
+        ("t5", "finetuned", ["schedule.epochs=1"]),
+        ("modernbert", "ngrams-embeddings", []),
     ],
 )
-def test_an_encoder_with_no_fast_path_trains(cli, checkpoint, tmp_path, recipe, changes):
+def test_an_encoder_with_no_fast_path_trains(cli, checkpoint, tmp_path, family, recipe, changes):
     rows = [
         f"{word} {number},{label}" for number in range(20) for label, word in enumerate(["calm", "gloom"])
     ]
     (tmp_path / "posts.csv").write_text("\n".join(["text,label", *rows]))
-    options = ["--encoder", checkpoint("modernbert")[0], *(f"--set={change}" for change in changes)]
+    options = ["--encoder", checkpoint(family)[0], *(f"--set={change}" for change in changes)]
     assert cli("train", recipe, "--data", "posts.csv", "--out", "model", *options, "--json").json
     assert check_model("model") is None
 
 
-@pytest.mark.parametrize("family", ["modernbert", "gpt2"])
+@pytest.mark.parametrize("family", ["modernbert", "gpt2", *FAST])
 def test_a_classifier_gives_its_labels_probability_and_reads_a_long_post_whole(
-    checkpoint, tiny_encoder, family
+    checkpoint, tiny_encoder, family, monkeypatch
 ):
+    monkeypatch.setenv("EARLYRISK_EXACT", "1")
     labels = {0: "at risk", 1: "control"}
     folder, model = checkpoint(family, AutoModelForSequenceClassification, id2label=labels)
     chances = [model(input_ids=ids(tiny_encoder, text)).logits.softmax(-1)[0, 0].item() for text in TEXTS]
@@ -91,9 +99,48 @@ def test_a_classifier_gives_its_labels_probability_and_reads_a_long_post_whole(
     assert check_model(plain) is None
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"num_labels": 1},
+        {"num_labels": 3, "problem_type": "multi_label_classification"},
+        {"num_labels": 1, "is_decoder": True},
+        {"num_labels": 1, "hidden_act": "relu"},
+    ],
+)
+def test_independent_labels_and_unusual_berts_agree_with_transformers(
+    checkpoint, tiny_encoder, settings, monkeypatch
+):
+    monkeypatch.setenv("EARLYRISK_EXACT", "1")
+    folder, model = checkpoint("bert", AutoModelForSequenceClassification, **settings)
+    chances = [model(input_ids=ids(tiny_encoder, text)).logits.sigmoid()[0, 0].item() for text in TEXTS]
+    readings = load_bundle(f"hf:{folder}:LABEL_0").model.read(TEXTS)
+    assert [reading.weight for reading in readings] == pytest.approx(chances, abs=1e-4)
+
+
+def test_a_classifier_runs_without_torch_and_has_one_hash_at_any_precision(checkpoint, monkeypatch):
+    folder, _ = checkpoint("bert", AutoModelForSequenceClassification)
+    script = f"""
+import sys
+from earlyrisk.models.bundle import load_bundle
+bundle = load_bundle(sys.argv[1], "cpu")
+print(bundle.hash, bundle.model.read({TEXTS})[0].weight)
+assert "torch" not in sys.modules and "transformers" not in sys.modules
+"""
+    hash, risk = subprocess.check_output([sys.executable, "-c", script, f"hf:{folder}"], text=True).split()
+    monkeypatch.setenv("EARLYRISK_EXACT", "1")
+    exact = load_bundle(f"hf:{folder}", "cpu")
+    assert hash == exact.hash
+    assert float(risk) == pytest.approx(exact.model.read(TEXTS)[0].weight, abs=0.05)
+
+
 def test_a_checkpoint_with_no_head_or_no_plain_label_is_refused(checkpoint, tiny_encoder):
-    with pytest.raises(InputError, match=r"lacks classifier\.bias"):
+    with pytest.raises(InputError, match=r"lacks classifier\.weight"):
         load_bundle(f"hf:{tiny_encoder}")
+    with pytest.raises(InputError, match="is a BertForTokenClassification"):
+        load_bundle(f"hf:{checkpoint('bert', transformers.AutoModelForTokenClassification)[0]}")
+    with pytest.raises(InputError, match=r"lacks score\.weight"):
+        load_bundle(f"hf:{checkpoint('gpt2')[0]}")
     folder, _ = checkpoint("gpt2", AutoModelForSequenceClassification, id2label={0: "joy", 1: "fear"})
     for label in ("", ":anger"):
         with pytest.raises(InputError, match="it has: joy, fear"):

@@ -1,12 +1,16 @@
 """Every published recipe learns an easy task, and its bundle gives the same outputs once loaded."""
 
 import json
+import subprocess
+import sys
 
+import msgspec
 import numpy as np
 import pytest
 
 from earlyrisk.models.bundle import load_bundle
 from earlyrisk.monitor.model import History
+from earlyrisk.published import transformer, transformer_training
 from earlyrisk.training.recipe import load_recipe, shipped_recipes
 
 RECIPES = {name: load_recipe(name) for name in shipped_recipes()}
@@ -85,6 +89,35 @@ def test_a_reading_does_not_depend_on_the_batch(name, trained):
         assert 0 <= reading.weight <= 1
         assert model.read([text])[0].weight == pytest.approx(reading.weight, abs=1e-4)
     assert model.read([]) == model.fold([]) == []
+
+
+FINE_TUNED = ["bert", "finetuned", "attention-fusion", "double-encoders", "bengali-xlmr-bigru"]
+
+
+@pytest.mark.parametrize("name", FINE_TUNED)
+def test_a_fine_tuned_bundle_computes_the_network_that_was_trained(name, trained, monkeypatch):
+    folder, _ = trained(name, *files_for(name))
+    reduced = load_bundle(folder, "cpu").model
+    monkeypatch.setenv("EARLYRISK_EXACT", "1")
+    exact = load_bundle(folder, "cpu").model
+    config = msgspec.convert(exact.config.classifier, transformer.Config)
+    texts = [*ODD_POSTS, "the happy calm day", "sad and stress"]
+    for signal, expected in transformer_training.restore(folder, config, "cpu").predict(texts).items():
+        assert exact.classifier.predict(texts)[signal] == pytest.approx(expected, abs=1e-4)
+        assert reduced.classifier.predict(texts)[signal] == pytest.approx(expected, abs=0.05)
+
+
+def test_fine_tuned_bundles_score_without_torch(trained):
+    script = """
+import sys
+from earlyrisk.models.bundle import load_bundle
+print(*[load_bundle(folder, "cpu").model.read(["gloom"])[0].judged for folder in sys.argv[1:]])
+assert not {"torch", "transformers"} & set(sys.modules)
+"""
+    folders = [trained(name, *files_for(name))[0] for name in FINE_TUNED]
+    folders.append(trained("self-harm-finetuned", "people.jsonl")[0])
+    judged = subprocess.check_output([sys.executable, "-c", script, *folders], text=True)
+    assert judged.split() == ["True"] * len(folders)
 
 
 @pytest.mark.parametrize("name", OF_HISTORIES)

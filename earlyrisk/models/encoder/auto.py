@@ -1,4 +1,4 @@
-"""Any encoder that transformers can load, for those that the fast paths do not know. It runs in float32."""
+"""Encoders and classifiers that the fast paths do not know. They run in transformers, in float32."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
 from transformers.utils import logging
 
 from earlyrisk.errors import InputError
 from earlyrisk.models.encoder.spec import EncoderSpec
+from earlyrisk.models.encoder.weights import Tokens
 from earlyrisk.models.layers import mean_pool
 
 _TOKENS_AT_ONCE = 4096
@@ -60,9 +61,9 @@ def fitting_window(model: Any, wanted: int) -> int:
 
 
 @torch.inference_mode()
-def run_padded(
+def _run_padded(
     model: Any,
-    segments: Sequence[list[int]],
+    segments: Sequence[Tokens],
     outcome: Callable[[Any, torch.Tensor], torch.Tensor],
     batched: bool = True,
 ) -> np.ndarray:
@@ -97,8 +98,23 @@ class AutoNetwork:
         self.window = fitting_window(self._model, spec.window)
         self.dim = self.run([[[0]]]).shape[1]
 
-    def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
-        return np.concatenate([run_padded(self._model, group, self._pool) for group in groups])
+    def run(self, groups: Iterable[Sequence[Tokens]]) -> np.ndarray:
+        return np.concatenate([_run_padded(self._model, group, self._pool) for group in groups])
 
     def _pool(self, output: Any, mask: torch.Tensor) -> torch.Tensor:
         return output[0][:, 0] if self._first else mean_pool(output[0], mask)
+
+
+class AutoClassifier:
+    """A network whose vector for a segment is its logits."""
+
+    def __init__(self, folder: Path, window: int, device: str) -> None:
+        self._model = load_pretrained(folder, kind=AutoModelForSequenceClassification).to(device)
+        self.window = fitting_window(self._model, window)
+
+    def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
+        # A decoder finds a segment's end by its padding token, so one that has none takes no batches.
+        batched = getattr(self._model.config, "pad_token_id", None) is not None
+        return np.concatenate(
+            [_run_padded(self._model, group, lambda output, _: output.logits, batched) for group in groups]
+        )

@@ -13,15 +13,18 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from earlyrisk.errors import InputError, ServiceError
+from earlyrisk.extras import import_extra
 from earlyrisk.models.bundle import file_sha256
 from earlyrisk.models.encoder.spec import EncoderSpec
 from earlyrisk.records import digest
 
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
-WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+INDEX = ".index.json"  # such a file lists the shards that hold the weights
+WEIGHTS = ("model.safetensors", f"model.safetensors{INDEX}", "pytorch_model.bin", f"pytorch_model.bin{INDEX}")
 VOCABULARIES = (TOKENIZER, "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
 MORE_VOCABULARIES = ("spm.model", "spiece.model")  # not in a folder's digest, which bundles have recorded
+MORE_SETTINGS = ("bpe.codes",)  # nor is this
 TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
 
 
@@ -37,32 +40,53 @@ class Checkpoint:
         return str(self.spec.revision)
 
     def config(self) -> dict[str, Any]:
-        try:
-            return json.loads((self.folder / CONFIG).read_bytes())
-        except ValueError as error:
-            raise InputError(f"{self.folder / CONFIG} is not JSON: {error}") from None
+        return _read_json(self.folder / CONFIG)
 
     def tokenizer(self) -> Tokenizer:
         if not (self.folder / TOKENIZER).is_file():
-            from transformers import AutoTokenizer
-
-            return AutoTokenizer.from_pretrained(self.folder).backend_tokenizer
+            auto = import_extra("transformers").AutoTokenizer
+            built = auto.from_pretrained(self.folder, trust_remote_code=False)
+            if not hasattr(built, "backend_tokenizer"):
+                raise InputError(f"{self.folder} has no {TOKENIZER}, and transformers cannot make one for it")
+            return built.backend_tokenizer
         try:
             return Tokenizer.from_file(str(self.folder / TOKENIZER))
         except Exception as error:  # the library raises nothing narrower
             raise InputError(f"{self.folder / TOKENIZER} is damaged: {error}") from None
 
     def tensors(self) -> dict[str, np.ndarray]:
-        safe, pickled = (self.folder / name for name in WEIGHTS)
-        if not safe.is_file():
-            import torch
+        return {
+            name: tensor
+            for file in _weight_files(self.folder)
+            for name, tensor in _read_tensors(self.folder / file).items()
+        }
 
-            tensors = torch.load(pickled, map_location="cpu", weights_only=True)
-            return {name: tensor.float().numpy() for name, tensor in tensors.items()}
-        try:
-            return load_file(safe)
-        except SafetensorError as error:
-            raise InputError(f"{safe} is damaged: {error}") from None
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON: {error}") from None
+
+
+def _read_tensors(path: Path) -> dict[str, np.ndarray]:
+    if path.suffix != ".safetensors":
+        tensors = import_extra("torch").load(path, map_location="cpu", weights_only=True)
+        return {name: tensor.float().numpy() for name, tensor in tensors.items()}
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def _weight_files(folder: Path) -> list[str]:
+    """Return the names of the files that should hold the weights: one, or the shards that an index lists."""
+    found = next((name for name in WEIGHTS if (folder / name).is_file()), WEIGHTS[0])
+    if not found.endswith(INDEX):
+        return [found]
+    if not (shards := _read_json(folder / found).get("weight_map")):
+        raise InputError(f"{folder / found} has no weight_map")
+    return sorted({Path(shard).name for shard in shards.values()})
 
 
 def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
@@ -78,7 +102,7 @@ def find_checkpoint(spec: EncoderSpec) -> Checkpoint:
 
 
 def _missing(folder: Path) -> str | None:
-    for names in ((CONFIG,), WEIGHTS, VOCABULARIES + MORE_VOCABULARIES):
+    for names in ([CONFIG], *([name] for name in _weight_files(folder)), VOCABULARIES + MORE_VOCABULARIES):
         if not any((folder / name).is_file() for name in names):
             return names[0]
     return None
@@ -92,7 +116,9 @@ def _complete(folder: Path) -> Path:
 
 def _digest_files(folder: Path) -> str:
     hashes = []
-    for name in (CONFIG, *WEIGHTS, *VOCABULARIES, *TOKENIZER_SETTINGS):
+    # Bundles have recorded these digests, so shards count only where no single file holds the weights.
+    weights = [name for name in WEIGHTS if not name.endswith(INDEX) and (folder / name).is_file()]
+    for name in (CONFIG, *(weights or _weight_files(folder)), *VOCABULARIES, *TOKENIZER_SETTINGS):
         if (folder / name).is_file():
             hashes += [name, file_sha256(folder / name)]
     return digest(*hashes)
@@ -118,9 +144,12 @@ def _download(spec: EncoderSpec) -> Path:
         return Path(snapshot_download(spec.name, revision=revision, allow_patterns=names))
 
     try:
-        folder = fetch([CONFIG, *VOCABULARIES, *MORE_VOCABULARIES, *TOKENIZER_SETTINGS], spec.revision)
+        folder = fetch(
+            [CONFIG, *VOCABULARIES, *MORE_VOCABULARIES, *TOKENIZER_SETTINGS, *MORE_SETTINGS], spec.revision
+        )
         # The weights come last, so that an interrupted download never looks complete.
         any((fetch([name], folder.name) / name).is_file() for name in WEIGHTS)
+        fetch(_weight_files(folder), folder.name)
     except (RepositoryNotFoundError, RevisionNotFoundError):
         raise InputError(
             f"the encoder {spec.name} is not a folder, and the hub does not offer it at revision "

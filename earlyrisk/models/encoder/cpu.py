@@ -13,8 +13,8 @@ from joblib import cpu_count
 
 from earlyrisk.models.encoder.graph import INPUT, Float32, Graph, add_layers
 from earlyrisk.models.encoder.int8 import Int8
-from earlyrisk.models.encoder.spec import Pooling
-from earlyrisk.models.encoder.weights import Weights
+from earlyrisk.models.encoder.spec import Output
+from earlyrisk.models.encoder.weights import Tokens, Weights
 
 BATCH_TOKENS = 384  # enough to pay for reading the weights, few enough to stay in the cache
 _TEAM = 8  # the most threads on one batch, whose matrices are small
@@ -22,11 +22,11 @@ _TEAM = 8  # the most threads on one batch, whose matrices are small
 
 class _Batch(NamedTuple):
     rows: list[int]  # in the result
-    ids: np.ndarray  # [segments, length]
+    ids: np.ndarray  # [segments, length], or [segments, length, dim] where the words are already vectors
 
 
 class CpuNetwork:
-    def __init__(self, weights: Weights, pooling: Pooling, samples: Sequence[list[int]] | None) -> None:
+    def __init__(self, weights: Weights, pooling: Output, samples: Sequence[list[int]] | None) -> None:
         """With sample segments to calibrate on, the projections run in int8; without, in float32."""
         self._words, self._positions, self._pooling = weights.words, weights.positions, pooling
         graph = Graph()
@@ -36,7 +36,7 @@ class CpuNetwork:
         self._team = graph.session([states], min(self._threads, _TEAM)) if self._threads > 1 else self._solo
         self._pool = ThreadPoolExecutor(self._threads, "encoder")
 
-    def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
+    def run(self, groups: Iterable[Sequence[Tokens]]) -> np.ndarray:
         """Return each segment's vector. The cores work on one group while the next is tokenised."""
         batches = self._batches(groups)
         enough = max(2, self._threads // 4)  # with fewer batches, the cores do better to share each
@@ -46,9 +46,9 @@ class CpuNetwork:
         else:
             results = list(self._pool.map(partial(self._forward, self._solo), chain(first, batches)))
         rows, vectors = (np.concatenate(parts) for parts in zip(*results, strict=True))
-        return vectors[np.argsort(rows)]
+        return vectors[np.argsort(rows, kind="stable")]
 
-    def _batches(self, groups: Iterable[Sequence[list[int]]]) -> Iterator[_Batch]:
+    def _batches(self, groups: Iterable[Sequence[Tokens]]) -> Iterator[_Batch]:
         """Yield the longest first, so that the cores finish together."""
         done = 0
         for group in groups:
@@ -62,12 +62,14 @@ class CpuNetwork:
                     yield _Batch([done + index for index in chosen], np.array([group[i] for i in chosen]))
             done += len(group)
 
-    def _forward(self, session: Any, batch: _Batch) -> tuple[list[int], np.ndarray]:
+    def _forward(self, session: Any, batch: _Batch) -> tuple[list[int] | np.ndarray, np.ndarray]:
         (states,) = session.run(None, self._inputs(batch.ids))
+        if self._pooling == "none":
+            return np.repeat(batch.rows, states.shape[1]), np.concatenate(states)
         return batch.rows, states[:, 0].copy() if self._pooling == "cls" else states.mean(1)
 
     def _inputs(self, ids: np.ndarray) -> dict[str, np.ndarray]:
-        return {INPUT: self._words[ids] + self._positions[: ids.shape[1]]}
+        return {INPUT: (self._words[ids] if ids.ndim == 2 else ids) + self._positions[: ids.shape[1]]}
 
     def _observe(self, weights: Weights, samples: Sequence[list[int]]) -> list[np.ndarray]:
         """Return what each projection reads when the samples run in float32."""

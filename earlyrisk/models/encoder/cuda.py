@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention.varlen import varlen_attn
 
-from earlyrisk.models.encoder.spec import Pooling
-from earlyrisk.models.encoder.weights import Affine, Weights
+from earlyrisk.models.encoder.spec import Output
+from earlyrisk.models.encoder.weights import Affine, Tokens, Weights
 
 BATCH_TOKENS = 2**16
 
@@ -21,7 +21,7 @@ _Attention = Callable[[Tensor], Tensor]  # [tokens, 3, heads, size] -> [tokens, 
 class CudaNetwork:
     """It also runs on torch's CPU device, which lets all but the flash kernel be tested without a GPU."""
 
-    def __init__(self, weights: Weights, pooling: Pooling, device: str, exact: bool) -> None:
+    def __init__(self, weights: Weights, pooling: Output, device: str, exact: bool) -> None:
         self._device = torch.device(device)
         self._on_gpu = self._device.type == "cuda"
         self._dtype = torch.float32 if exact else torch.float16
@@ -41,14 +41,14 @@ class CudaNetwork:
         self.batch_tokens = BATCH_TOKENS  # it falls for good when the GPU runs out of memory
 
     @torch.inference_mode()
-    def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
+    def run(self, groups: Iterable[Sequence[Tokens]]) -> np.ndarray:
         """Return each segment's vector. The GPU works on one group while the next is tokenised."""
         started = [self._start(group) for group in groups]
         if self._on_gpu:
             torch.cuda.current_stream(self._device).synchronize()
         return np.concatenate([vectors.numpy()[ranks] for vectors, ranks in started])
 
-    def _start(self, group: Sequence[list[int]]) -> tuple[Tensor, np.ndarray]:
+    def _start(self, group: Sequence[Tokens]) -> tuple[Tensor, np.ndarray]:
         """Return the vectors, longest segment first and still being copied, and each segment's row."""
         lengths = np.fromiter(map(len, group), np.int32)
         order = np.argsort(-lengths)
@@ -64,27 +64,34 @@ class CudaNetwork:
                 if count == 1:
                     raise
                 self.batch_tokens = int(costs[:count].sum()) // 2
-        return torch.cat(vectors).to("cpu", non_blocking=True), np.argsort(order)
+        owners = np.repeat(order, lengths[order]) if self._pooling == "none" else order
+        return torch.cat(vectors).to("cpu", non_blocking=True), np.argsort(owners, kind="stable")
 
-    def _forward(self, segments: Sequence[list[int]], lengths: np.ndarray) -> Tensor:
+    def _forward(self, segments: Sequence[Tokens], lengths: np.ndarray) -> Tensor:
         bounds = np.concatenate([[0], np.cumsum(lengths)], dtype=np.int32)
-        ids = np.fromiter(chain.from_iterable(segments), np.int32, bounds[-1])
-        places = np.arange(len(ids), dtype=np.int32) - np.repeat(bounds[:-1], lengths)
+        places = np.arange(bounds[-1], dtype=np.int32) - np.repeat(bounds[:-1], lengths)
         offsets = self._send(bounds)
         attend = (
             _flash_attention(offsets, int(lengths[0])) if self._flash else self._padded_attention(lengths)
         )
 
-        states = self._words[self._send(ids)].add_(self._positions[self._send(places)])
+        states = self._look_up(segments, len(places)).add_(self._positions[self._send(places)])
         states = self._normalise(states, self._norm)
         for qkv, out, attention_norm, up, down, output_norm in self._layers:
-            context = attend(functional.linear(states, *qkv).view(len(ids), 3, self._heads, -1))
+            context = attend(functional.linear(states, *qkv).view(len(places), 3, self._heads, -1))
             states = self._normalise(functional.linear(context.flatten(1), *out).add_(states), attention_norm)
             inner = functional.gelu(functional.linear(states, *up))
             states = self._normalise(functional.linear(inner, *down).add_(states), output_norm)
+        if self._pooling == "none":
+            return states.float()
         if self._pooling == "cls":
             return states[offsets[:-1]].float()
         return torch.segment_reduce(states.float(), "mean", offsets=offsets, unsafe=True)
+
+    def _look_up(self, segments: Sequence[Tokens], count: int) -> Tensor:
+        if isinstance(segments[0], np.ndarray):
+            return self._send(np.concatenate(segments)).to(self._dtype)
+        return self._words[self._send(np.fromiter(chain.from_iterable(segments), np.int32, count))]
 
     def _padded_attention(self, lengths: np.ndarray) -> _Attention:
         """For older GPUs, float32 and MPNet's position bias, which the flash kernel does not take."""

@@ -1,5 +1,6 @@
 """Loads an encoder, and turns texts into vectors with it."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -12,8 +13,8 @@ from earlyrisk.errors import InputError
 from earlyrisk.extras import import_extra
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
 from earlyrisk.models.encoder.device import choose_device
-from earlyrisk.models.encoder.spec import EncoderSpec
-from earlyrisk.models.encoder.weights import Weights, arrange, has_fast_path, name_tensors
+from earlyrisk.models.encoder.spec import EncoderSpec, Output
+from earlyrisk.models.encoder.weights import Tokens, Weights, arrange, has_fast_path, name_tensors
 from earlyrisk.records import digest
 from earlyrisk.text.segment import Segmenter
 
@@ -27,8 +28,8 @@ class Embedded(NamedTuple):
 
 
 class Network(Protocol):
-    def run(self, groups: Iterable[Sequence[list[int]]]) -> np.ndarray:
-        """Return one vector for each list of token ids, in order. No group is empty."""
+    def run(self, groups: Iterable[Sequence[Tokens]]) -> np.ndarray:
+        """Return a vector for each segment, in order; with no pooling, for each token. No group is empty."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Encoder:
     device: str
     segmenter: Segmenter
     network: Network
+    exact: bool  # whether the spec or the environment asked for float32
 
     def embed(self, texts: Sequence[str]) -> Embedded:
         """Encode texts as they are: cleaning is the caller's. No vector depends on the other texts."""
@@ -66,7 +68,9 @@ def load_encoder(
         )
         spec = msgspec.structs.replace(checkpoint.spec, window=auto.window)
         segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
-        return Encoder(spec, _identity(spec, deltas), auto.dim, device, segmenter, auto)
+        return Encoder(
+            spec, _identity(spec, deltas), auto.dim, device, segmenter, auto, _is_exact(spec.exact)
+        )
     tensors = name_tensors(checkpoint.tensors(), deltas)
     try:
         weights = arrange(checkpoint.config(), tensors, spec.window, spec.layers)
@@ -74,21 +78,37 @@ def load_encoder(
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
     spec = msgspec.structs.replace(checkpoint.spec, window=weights.window)
     segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
-    network = _network(weights, spec, device, segmenter)
-    return Encoder(spec, _identity(spec, deltas), weights.dim, device, segmenter, network)
+    network = load_network(weights, spec.pooling, device, spec.exact, int8=segmenter)
+    return Encoder(
+        spec, _identity(spec, deltas), weights.dim, device, segmenter, network, _is_exact(spec.exact)
+    )
 
 
-def _network(weights: Weights, spec: EncoderSpec, device: str, segmenter: Segmenter) -> Network:
+def load_network(
+    weights: Weights, pooling: Output, device: str, exact: bool = False, int8: Segmenter | None = None
+) -> Network:
+    """With `int8`, a CPU computes in int8, calibrated on a few texts which that segmenter cuts.
+
+    Fine-tuned classifiers go without it: their heads are steep, so int8 would move a probability by 0.1.
+    """
+    exact = _is_exact(exact)
     # Each runtime is imported only where it is used: torch alone takes seconds.
     if device == "cpu":
         from earlyrisk.models.encoder.cpu import CpuNetwork
         from earlyrisk.models.encoder.int8 import SAMPLE_TEXTS
 
-        samples = None if spec.exact else [segment.ids for segment in segmenter.split(SAMPLE_TEXTS)]
-        return CpuNetwork(weights, spec.pooling, samples)
+        samples = [segment.ids for segment in int8.split(SAMPLE_TEXTS)] if int8 and not exact else None
+        return CpuNetwork(weights, pooling, samples)
     from earlyrisk.models.encoder.cuda import CudaNetwork
 
-    return CudaNetwork(weights, spec.pooling, device, spec.exact)
+    return CudaNetwork(weights, pooling, device, exact)
+
+
+def _is_exact(wanted: bool) -> bool:
+    asked = os.environ.get("EARLYRISK_EXACT") or "0"
+    if asked not in ("0", "1"):
+        raise InputError(f'EARLYRISK_EXACT is "{asked}": set it to 1 for float32, or to 0')
+    return wanted or asked == "1"
 
 
 def _identity(spec: EncoderSpec, deltas: Mapping[str, np.ndarray]) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 Pooling = Literal["mean", "cls"]
+Output = Literal[Pooling, "none"]  # with none, a network gives a vector for each token
 
 
 class EncoderSpec(Struct, frozen=True, forbid_unknown_fields=True):

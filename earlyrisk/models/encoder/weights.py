@@ -10,6 +10,8 @@ from earlyrisk.errors import InputError
 
 LIMIT = 127
 
+Tokens = list[int] | np.ndarray  # a segment's ids, or float32 [tokens, dim] to read in place of its words
+
 _FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
 _WORDS = "embeddings.word_embeddings.weight"
 _TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
@@ -42,6 +44,13 @@ class Affine(NamedTuple):
 
     weight: np.ndarray
     bias: np.ndarray
+
+    def project(self, rows: np.ndarray) -> np.ndarray:
+        return steady_product(rows, self.weight.T) + self.bias
+
+
+def affine(tensors: Mapping[str, np.ndarray], name: str) -> Affine:
+    return Affine(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
 
 
 class Layer(NamedTuple):
@@ -121,18 +130,15 @@ def arrange(
     config: Mapping[str, Any], tensors: Mapping[str, np.ndarray], window: int, depth: int | None
 ) -> Weights:
     """Lay out the first `depth` layers, for a window no longer than the encoder's table of positions."""
-    family = FAMILIES[config.get("model_type", "bert")]
+    family = FAMILIES[family_name(config)]
     if (kind := config.get("position_embedding_type", "absolute")) != "absolute":  # transformers ignores it
         raise InputError(f"the encoder's position_embedding_type is {kind}; earlyrisk runs only absolute")
     available = config.get("num_hidden_layers") or config["n_layers"]
     if depth is not None and not 1 <= depth <= available:
         raise InputError(f"the encoder has {available} layers, so it cannot run {depth}")
 
-    def affine(name: str) -> Affine:
-        return Affine(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
-
     def layer(index: int) -> Layer:
-        parts = [affine(f"{family.layer}.{index}.{part}") for part in family.parts.split()]
+        parts = [affine(tensors, f"{family.layer}.{index}.{part}") for part in family.parts.split()]
         qkv = Affine(*map(np.concatenate, zip(*parts[:3], strict=True)))
         return Layer(qkv, *parts[3:])
 
@@ -144,7 +150,7 @@ def arrange(
     return Weights(
         words=tensors[_WORDS],
         positions=positions,
-        norm=affine("embeddings.LayerNorm"),
+        norm=affine(tensors, "embeddings.LayerNorm"),
         layers=[layer(index) for index in range(depth or available)],
         heads=config.get("num_attention_heads") or config["n_heads"],
         epsilon=config.get("layer_norm_eps", 1e-12),
@@ -152,9 +158,13 @@ def arrange(
     )
 
 
+def family_name(config: Mapping[str, Any]) -> str:
+    return config.get("model_type", "bert")
+
+
 def has_fast_path(config: Mapping[str, Any]) -> bool:
     activation = config.get("hidden_act") or config.get("activation", "gelu")
-    return config.get("model_type", "bert") in FAMILIES and activation == "gelu"
+    return family_name(config) in FAMILIES and activation == "gelu" and not config.get("is_decoder")
 
 
 def _position_bias(table: np.ndarray, window: int) -> np.ndarray:
