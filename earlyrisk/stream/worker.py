@@ -89,7 +89,7 @@ class Worker:
         self._claim = partial(self._register.claim, self._ledger)
         self._intake = Intake(step, self._topics, self._long_posts, self._committed, self._claim)
         self._agent = Agent(self._intake, patience)
-        self._told_of_order = False
+        self._told: set[str] = set()
         self._relay = Relay(self._ledger, self._run.stream_id, topics(), patience)
         self._watch = Watch(self._ledger, self._run, self._watched, settings.stall_timeout)
         health.problems, health.warnings = self._problems, lambda: self._watch.warnings
@@ -156,14 +156,17 @@ class Worker:
         if tally.alerts or tally.followups or tally.rejected:
             self._relay.wake()
         if tally.rejected:
-            log.warning("could not use %d messages: see `earlyrisk status`", tally.rejected)
-        if tally.out_of_order and not self._told_of_order:
-            self._told_of_order = True
-            log.warning(
-                "a subject's posts came out of order, or on several partitions: see `earlyrisk status`"
-            )
+            self._warn_once("could not use a message")
+        if tally.out_of_order:
+            self._warn_once("a subject's posts came out of order, or on several partitions")
         for partition, count in tally.gaps.items():
             log.error("Kafka deleted %d unread messages of partition %d", count, partition)
+
+    def _warn_once(self, fault: str) -> None:
+        """A producer's mistake can be in every batch. `status` and the metrics count them all."""
+        if fault not in self._told:
+            self._told.add(fault)
+            log.warning("%s: see `earlyrisk status`", fault)
 
     def _problems(self) -> list[str]:
         self._cache.check()
