@@ -14,6 +14,7 @@ from earlyrisk.errors import InputError
 from earlyrisk.records import Post, Round, check_id
 
 _UNKNOWN = "unknown"  # an author who is not named
+_USUAL_YEARS = range(1970, 2200)  # any other may stand for no date, as the year 1 does in Go and .NET
 
 
 class UnusableError(InputError):
@@ -48,7 +49,7 @@ def decode(value: bytes | None, default_id: str) -> Round:
         post = Post(plain.subject, plain.text, plain.id, plain.time, plain.title, plain.round)
         round = Round(post.subject, post.id or default_id, (post,))
         _check(round)
-        if post.text:
+        if post.text and (post.time is None or post.time.year in _USUAL_YEARS):
             return round
     except (ValueError, msgspec.DecodeError, RecursionError):
         pass

@@ -69,6 +69,9 @@ ROWS = [
     {"subject": "a", "text": "tea", "time": 1740816000},
     {"subject": "a", "text": "tea", "time": 1740816000123},
     {"subject": "a", "text": "tea", "time": "2025-03-01 08:00:00+00"},
+    {"subject": "a", "text": "tea", "time": "0001-01-01T00:00:00Z"},
+    {"subject": "a", "text": "tea", "time": "9999-12-31T23:59:59Z"},
+    {"subject": "a", "text": "tea", "time": "1950-03-01T08:00:00Z"},
     {"subject": "a", "text": None, "title": "tea", "round": "3"},
     {"subject": "a", "text": 42},
 ]
