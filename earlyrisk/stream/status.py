@@ -12,8 +12,6 @@ from earlyrisk.ledger.deliveries import Backlog, backlogs
 from earlyrisk.ledger.queries import COUNTS, run_counts
 from earlyrisk.ledger.runs import Run, list_runs
 from earlyrisk.stream import DAY, STALL_TIMEOUT
-from earlyrisk.stream.register import Register
-from earlyrisk.stream.topics import Topics
 
 _LOSSES = {
     "missed": "messages were deleted from Kafka before this run read them",
@@ -29,7 +27,10 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
     extents: dict[str, tuple[str, dict[int, int]]] = {}
     ended: dict[int, int] = {}
     warnings: list[str] = []
-    if brokers:
+    if brokers:  # the Kafka client is slow to import
+        from earlyrisk.stream.register import Register
+        from earlyrisk.stream.topics import Topics
+
         with Topics(brokers, stream) as topics:
             warnings = topics.warnings()
             if Register(topics).belongs_elsewhere(engine):
