@@ -36,7 +36,8 @@ def test_reading_creates_no_ledger_and_a_new_one_is_private(tmp_path):
 
 def test_released_migrations_never_change():
     found = {path.name[:4]: digest(path.read_text())[:8] for path in (MIGRATIONS / "versions").glob("0*.py")}
-    assert found.items() >= {"0001": "088ec706", "0002": "66bf2680"}.items()
+    released = {"0001": "088ec706", "0002": "66bf2680", "0003": "ec08dc4a", "0004": "6d9142e3"}
+    assert found.items() >= released.items()
 
 
 def test_an_old_sqlite_is_named(monkeypatch, tmp_path):

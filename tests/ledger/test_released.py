@@ -10,11 +10,13 @@ from sqlalchemy import make_url
 
 from earlyrisk import Monitor, Post, read
 from earlyrisk.ledger import tables
+from earlyrisk.ledger.commit import next_offsets
 from earlyrisk.ledger.database import open_ledger
+from earlyrisk.ledger.deliveries import backlogs
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.outbox import retryable, unpublished
-from earlyrisk.ledger.queries import reading, run_alerts, run_counts, run_followups, run_summary
-from earlyrisk.ledger.reviews import add_review, kept_text
+from earlyrisk.ledger.queries import query, reading, run_alerts, run_counts, run_followups, run_summary
+from earlyrisk.ledger.reviews import add_review, kept_text, reviews_of
 from earlyrisk.ledger.runs import find_run, list_runs
 from earlyrisk.stream import messages
 from tests.fixtures.scripted import scripted
@@ -40,14 +42,22 @@ def test_a_released_run_resumes_from_its_bundle_ledger_and_messages(tmp_path):
 
 
 @pytest.fixture
-def two_runs(ledger_url, tmp_path, monkeypatch):
+def two_runs(ledger_url):
     """A worker's run and a later one on its stream, with an edit and a message rejected, and one erasure."""
+    return restored(FIRST / "two-runs", ledger_url)
+
+
+@pytest.fixture(autouse=True)
+def own_erasure_files(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    if ledger_url.startswith("sqlite"):
-        shutil.copy(FIRST / "two-runs.db", make_url(ledger_url).database)
+
+
+def restored(sample, url):
+    if url.startswith("sqlite"):
+        shutil.copy(sample.with_suffix(".db"), make_url(url).database)
     else:
-        execute(ledger_url, (FIRST / "two-runs.sql").read_text())
-    return ledger_url
+        execute(url, sample.with_suffix(".sql").read_text())
+    return url
 
 
 def execute(url, script):
@@ -107,3 +117,29 @@ def test_a_ledger_with_signs_followups_reviews_and_roles_goes_on(tmp_path):
         assert [each.sign for each in run_followups(ledger, monitor.run)] == ["self_harm", "active"]
         assert add_review(ledger, monitor.run, "a", "confirmed")["number"] == 2
         assert run_counts(ledger, find_run(ledger, "decided"))["alerts"] == 2
+
+
+def test_a_workers_ledger_with_a_users_rule_a_hold_and_a_webhook_goes_on(ledger_url):
+    db, rule = restored(SECOND / "ruled", ledger_url), f"{SECOND / 'rules.py'}:second_time"
+    with Monitor(FIRST / "bundle", rule, db=db, run="ruled", keep_text=True) as monitor:
+        ledger, run = monitor.ledger, monitor.run
+        made = monitor.feed([Post("gone", "gloom"), Post("a", "gloom", "p12"), Post("b", "gloom")])
+        assert [(each.subject, each.alert.k) for each in made] == [("b", 2)]  # the rule remembers the first
+        assert next_offsets(ledger, run.id, "topic") == {0: 18}
+        assert [each.offset for each in retryable(ledger, run, "topic")] == [17]
+        assert [(each.name, each.undelivered) for each in backlogs(ledger, run.stream_id)] == [("hook", 3)]
+        assert [each.k for each in run_followups(ledger, run)] == [12]
+        assert [each.k for each in run_alerts(ledger, find_run(ledger, "decided"))] == [1, 1, 1]
+        with reading(ledger) as connection:
+            assert [(each["covers"], each["note"]) for each in reviews_of(connection, run)] == [
+                (1, "A note.")
+            ]
+            held = query(connection, "SELECT subject, taken_in FROM cases WHERE taken_by = 'second'")
+        assert held == [{"subject": "c", "taken_in": "window"}]
+
+
+def test_a_released_file_of_erasures_still_applies_to_an_older_copy_of_its_ledger(tmp_path):
+    for file in [SECOND / "ruled.db", *SECOND.glob("*.forgotten")]:
+        shutil.copy(file, tmp_path)
+    ledger = open_ledger(tmp_path / "ruled.db")
+    assert [each.subject for each in run_alerts(ledger, find_run(ledger, "ruled"))] == ["a"]
