@@ -1,17 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
+# uv compiles nothing unless asked, and where Python may not cache bytecode, every command would compile it all again.
+COMPILE := $(BIN)/python -m compileall -q earlyrisk
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
 .PHONY: install demo test lint schemas constraints
 
 install: .venv/.installed-all
+	@$(COMPILE)
 
 demo: .venv/.installed-demo
+	@$(COMPILE)
 	@rm -rf build/demo
 	$(BIN)/earlyrisk run docs/demo/posts.jsonl --db build/demo/ledger.db --run demo --keep-text
 	$(BIN)/earlyrisk report --db build/demo/ledger.db --run demo -o build/demo/report.html
 
 test: lint
+	@$(COMPILE)
 	tests/install-programs.sh
 	$(BIN)/pytest --quiet --durations=10
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from earlyrisk import Monitor, Post
+from tests.fixtures.scripted import play
 
 HEAVY = {"torch", "transformers", "onnxruntime", "sklearn"}
 
@@ -22,12 +22,19 @@ def test_help_imports_no_large_library(tmp_path):
     assert not found & (HEAVY | {"numpy", "sqlalchemy", "kafka"})
 
 
-@pytest.mark.parametrize(
-    "command", ["inspect posts.jsonl", "evaluate decisions.txt --gold gold.txt", "export alerts", "status"]
-)
-def test_a_command_with_no_model_imports_no_model_library(light_bundle, tmp_path, command):
-    Monitor(light_bundle, db=tmp_path / "earlyrisk.db").feed(Post("a", "gloom"))
+@pytest.mark.parametrize("command", ["inspect posts.jsonl", "evaluate decisions.txt --gold gold.txt"])
+def test_a_command_with_no_model_imports_no_model_library(tmp_path, command):
     (tmp_path / "posts.jsonl").write_text('{"subject": "a", "text": "tea"}\n')
     (tmp_path / "decisions.txt").write_text("a 1 1\n")
     (tmp_path / "gold.txt").write_text("a 1\n")
     assert not imported(*command.split(), folder=tmp_path) & HEAVY
+
+
+@pytest.mark.parametrize(
+    "command", ["status", "export alerts", "export decisions", "review a --verdict unsure"]
+)
+def test_a_command_on_the_ledger_imports_only_what_reads_it(tmp_path, command):
+    play(tmp_path / "earlyrisk.db", "only", {"a": [0.9]})
+    found = imported(*command.split(), folder=tmp_path)
+    assert "sqlalchemy" in found
+    assert not found & (HEAVY | {"numpy", "pyarrow", "faust", "redis", "aiohttp", "alembic", "rich"})

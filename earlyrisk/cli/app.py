@@ -1,5 +1,6 @@
 """The `earlyrisk` program: gathers the commands and turns errors into messages."""
 
+import gc
 import os
 import sys
 
@@ -22,6 +23,7 @@ for group in (assess, results, evaluate, pages, operate, inputs, train, compete)
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(10_000)  # at Python's usual pace, collecting garbage takes a tenth of a short command
     try:
         app(prog_name="earlyrisk")
     except Exception as error:

@@ -77,7 +77,8 @@ def _from_file(path: Path, counts: Path | None, near: Path) -> System:
 
 
 def _from_run(ledger: Engine, name: str, labels: Gold) -> System:
-    from earlyrisk.ledger.queries import run_counts, run_outcomes, score_histories
+    from earlyrisk.ledger.histories import score_histories
+    from earlyrisk.ledger.queries import run_counts, run_outcomes
     from earlyrisk.ledger.runs import find_run
     from earlyrisk.metrics.ranking import rankings
 

@@ -50,7 +50,6 @@ def export_command(
     ] = False,
 ) -> None:
     """Write a run's alerts, follow-ups, reviews, rejections, scores or decisions."""
-    from earlyrisk.collections.labels.decision_files import write_chunks
     from earlyrisk.ledger.database import check_output, open_ledger
     from earlyrisk.ledger.runs import check_name, find_run
 
@@ -69,6 +68,8 @@ def export_command(
         raise InputError(f"{_unfinished(found)}, or give --unfinished")
     _note_unfinished(found)
     if what == "chunks":
+        from earlyrisk.collections.labels.decision_files import write_chunks
+
         if output is None:
             raise InputError("chunks are ten files: name a folder with -o")
         write_chunks(output, check_name(team or found.name), decisions(ledger, found))
@@ -170,10 +171,11 @@ def decisions(ledger: Engine, run: Run) -> list[Decision]:
 
 
 def exported(ledger: Engine, run: Run, what: str, as_csv: bool) -> Iterable[bytes]:
-    from earlyrisk.collections.labels.decision_files import decision_lines
     from earlyrisk.ledger import outbox, queries, reviews
 
     if what == "decisions":
+        from earlyrisk.collections.labels.decision_files import decision_lines
+
         return [line.encode() for line in decision_lines(decisions(ledger, run))]
 
     def dated_reviews(*_: Any) -> Iterable[Mapping[str, Any]]:

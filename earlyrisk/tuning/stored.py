@@ -9,7 +9,8 @@ import numpy as np
 from sqlalchemy import Engine
 
 from earlyrisk.errors import InputError
-from earlyrisk.ledger.queries import run_outcomes, score_histories
+from earlyrisk.ledger.histories import score_histories
+from earlyrisk.ledger.queries import run_outcomes
 from earlyrisk.ledger.runs import Run
 from earlyrisk.models.bundle import find_bundle, read_manifest
 from earlyrisk.monitor.policies import POLICIES, Threshold, built_in_policy
