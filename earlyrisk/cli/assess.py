@@ -182,7 +182,7 @@ def decide_command(
     """Make a new run from stored scores and another policy. Nothing is encoded, and nobody is alerted."""
     from earlyrisk.engine.deciding import decide, decide_scores
     from earlyrisk.ledger.database import open_ledger
-    from earlyrisk.ledger.queries import run_summary
+    from earlyrisk.ledger.queries import run_summaries
     from earlyrisk.ledger.runs import find_run, store_labels
     from earlyrisk.monitor.policies import parse_policy
 
@@ -208,7 +208,7 @@ def decide_command(
     else:
         made = decide(ledger := open_ledger(db, create=False), find_run(ledger, run), policies)
     store_labels(ledger, made[0].stream, labels)
-    summaries = [run_summary(ledger, each) for each in made]
+    summaries = run_summaries(ledger, made)
     if as_json:
         print_json(summaries[0] | {"runs": summaries})
     else:

@@ -1,18 +1,15 @@
 """Reading a run's results, mostly from the documented views that `migrations/views` defines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-import numpy as np
 from sqlalchemy import Connection, Engine, func, select, text
 
 from earlyrisk.ledger import tables
 from earlyrisk.ledger.runs import Run
-from earlyrisk.ledger.tables import assessments, cases, labels, offsets
+from earlyrisk.ledger.tables import offsets
 from earlyrisk.records import Alert, Followup, Signs
 
 Row = dict[str, Any]
@@ -40,6 +37,12 @@ VIEWS = (
     "review_summary",
     "review_verdicts",
 )
+
+# SQLite cannot carry a filter on `run` into these views, so one run's rows cost as much as all runs'.
+_UNFILTERED_IN_SQLITE = {
+    *("run_summary", "run_metrics", "metrics_by_k", "erde_by_deadline", "threshold_curve"),
+    *("alert_latency", "review_summary"),
+}
 
 _ASSESSED = ("subjects", "posts", "alerts", "followups", "unjudged", "late", "out_of_order")
 COUNTS = (*_ASSESSED, "rejected", "missed", "waiting")
@@ -84,6 +87,8 @@ def reading(engine: Engine) -> Iterator[Connection]:
             connection.exec_driver_sql(
                 "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off"
             )
+        else:
+            connection.execution_options(views_read={})
         yield connection
 
 
@@ -95,7 +100,13 @@ def query(connection: Connection, sql: str, **parameters: Any) -> list[Row]:
 
 def view_rows(connection: Connection, view: str, run: str, order: str = "run") -> list[Row]:
     """Return a run's rows of a view, without the `run` column."""
-    rows = query(connection, f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run)
+    read = connection.get_execution_options().get("views_read")
+    if read is not None and view in _UNFILTERED_IN_SQLITE:
+        if (sql := f"SELECT * FROM {view} ORDER BY {order}") not in read:
+            read[sql] = query(connection, sql)
+        rows = [dict(row) for row in read[sql] if row["run"] == run]
+    else:
+        rows = query(connection, f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run)
     for row in rows:
         del row["run"]
     return rows
@@ -103,8 +114,14 @@ def view_rows(connection: Connection, view: str, run: str, order: str = "run") -
 
 def run_summary(engine: Engine, run: Run) -> dict[str, Any]:
     """Return the run's counts, `metrics` (None without labels), `baselines` by name and `rankings`."""
+    return run_summaries(engine, [run])[0]
+
+
+def run_summaries(engine: Engine, runs: Iterable[Run]) -> list[Row]:
     with reading(engine) as connection:
-        return summarise(connection, run.name) | {"rankings": run_rankings(connection, run.name)}
+        return [
+            summarise(connection, run.name) | {"rankings": run_rankings(connection, run.name)} for run in runs
+        ]
 
 
 def summarise(connection: Connection, run: str) -> Row:
@@ -180,50 +197,3 @@ def _rows(engine: Engine, run: Run, columns: tuple[str, ...], view: str, order: 
     with reading(engine) as connection:
         for row in connection.execute(query.execution_options(yield_per=5000), {"run": run.name}):
             yield dict(zip(columns, row, strict=True))
-
-
-class ScoreHistory(NamedTuple):
-    subject: str
-    label: int | None
-    first_round: int  # the hash of its content
-    scores: np.ndarray
-    judged: np.ndarray
-    risks: np.ndarray  # each round's own, or NaN
-    times: np.ndarray  # of each round: when it was written or, with no such time, received
-    verdict: str | None  # on all of their notices together
-
-
-def score_histories(engine: Engine, run: Run) -> Iterator[ScoreHistory]:
-    own = assessments.c
-    gold = select(labels.c.subject, labels.c.label).where(labels.c.stream_id == run.stream_id)
-    firsts = select(own.subject, own.content_hash).where(own.run_id == (run.source_id or run.id), own.k == 1)
-    rounds = text(
-        "SELECT subject, score, judged, risk, coalesce(written_at, received_at) FROM timelines"
-        " WHERE run = :run ORDER BY subject, k"
-    )
-    label_of: dict[str, int]
-    hash_of: dict[str, int]
-    with reading(engine) as connection:
-        label_of, hash_of = (dict(connection.execute(query).all()) for query in (gold, firsts))
-        verdict_of = _verdicts(connection, run)
-        rows = connection.execute(rounds.execution_options(yield_per=10_000), {"run": run.name})
-        for subject, group in groupby(rows, itemgetter(0)):
-            _, scores, judged, risks, times = zip(*group, strict=True)
-            columns = np.array(scores), np.array(judged, bool), np.array(risks, float), np.array(times)
-            yield ScoreHistory(
-                subject, label_of.get(subject), hash_of[subject], *columns, verdict_of.get(subject)
-            )
-
-
-def _verdicts(connection: Connection, run: Run) -> dict[str, str]:
-    """One confirmed notice confirms a subject. They are a false alarm only if every notice was found one."""
-    rows = query(connection, "SELECT * FROM run_reviews WHERE run = :run ORDER BY number", run=run.name)
-    corrected = {(row["subject"], row["covers"]): row["verdict"] for row in rows}
-    given: dict[str, set[str]] = {}
-    for (subject, _), verdict in corrected.items():
-        given.setdefault(subject, set()).add(verdict)
-    unread = select(cases.c.subject).where(cases.c.stream_id == run.stream_id, tables.WAITING)
-    for subject in given.keys() & set(connection.scalars(unread)):
-        given[subject].add("unsure")
-    order = ("confirmed", "unsure", "false-alarm")
-    return {subject: min(own, key=order.index) for subject, own in given.items()}

@@ -1,6 +1,10 @@
 from sqlalchemy import event
 
 from earlyrisk import Monitor
+from earlyrisk.ledger.database import open_ledger
+from earlyrisk.ledger.queries import run_summaries
+from earlyrisk.ledger.runs import store_labels
+from tests.fixtures.scripted import play
 from tests.stream.rig import invent
 
 
@@ -28,3 +32,14 @@ def test_a_batch_of_a_run_newer_than_the_statistics_reads_only_its_own_rows(ligh
                 f"EXPLAIN (ANALYZE, FORMAT JSON) {sql}", values
             ).scalar()
             assert not any(scan.get("Rows Removed by Filter") for scan in scans(explained["Plan"])), sql
+
+
+def test_comparing_runs_in_sqlite_works_out_their_measures_once(tmp_path):
+    db, sent = tmp_path / "ledger.db", []
+    runs = [play(db, f"r{n}", {"a": [0.1] * n + [0.9]}, {"a": 1, "b": 0}) for n in range(3)]
+    ledger = open_ledger(db)
+    event.listen(ledger, "before_cursor_execute", lambda *call: sent.append(call[2]))
+    assert [each["metrics"]["latency_tp"] for each in run_summaries(ledger, runs)] == [1, 2, 3]
+    assert sum("run_metrics" in sql for sql in sent) == 1
+    store_labels(ledger, "r0", {"a": 0})
+    assert run_summaries(ledger, runs)[0]["metrics"]["fp"] == 1
