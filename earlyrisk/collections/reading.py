@@ -141,7 +141,8 @@ class _Claims:
         self._files: dict[str, dict[int | None, str]] = {}
 
     def add(self, subject: str, document: Document) -> None:
-        named = re.fullmatch(rf"{re.escape(subject)}_([0-9]+)", document.path.stem)
+        start, _, number = document.path.stem.rpartition("_")
+        named = re.fullmatch("([0-9]+)", number) if start == subject else None
         match = named or _CHUNK.fullmatch(document.path.parent.name)
         chunk = int(match[1]) if match else None
         files = self._files.setdefault(subject, {})

@@ -1,6 +1,7 @@
 """Every file under a path: a file, a folder or an archive."""
 
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -47,6 +48,7 @@ def walk(root: Path, report: Report, encoding: str | None = None, only: str = "*
     if not root.exists():
         raise InputError(f"{root}: there is no such file or folder")
     allowance = lru_cache(1)(Allowance)  # an archive's members share one
+    top = root.absolute().name
     for inner, holder, opener in _files(root):
         if only != "*" and not fnmatchcase(str(inner), only):
             continue
@@ -58,7 +60,7 @@ def walk(root: Path, report: Report, encoding: str | None = None, only: str = "*
         elif is_archive(inner):
             report.skip("an archive among other files; to read it, give its own path", name)
         else:
-            path = PurePosixPath(unicodedata.normalize("NFC", f"{root.absolute().name}/{inner}"))
+            path = PurePosixPath(unicodedata.normalize("NFC", f"{top}/{inner}"))
             with opener() as stream:
                 if decompress := DECOMPRESSORS.get(path.suffix.lower()):
                     stream, path = decompress(stream), path.with_suffix("")
@@ -89,9 +91,12 @@ def _files(root: Path) -> Iterator[_Found]:
 
 
 def _in_folder(folder: Path, inner: PurePosixPath) -> Iterator[_Found]:
-    for path in sorted(folder.iterdir(), key=lambda path: natural(path.name)):
-        loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
-        if path.is_dir() and not loops and not _LITTER.fullmatch(path.name):
-            yield from _in_folder(path, inner / path.name)
+    for entry in sorted(os.scandir(folder), key=lambda entry: natural(entry.name)):
+        path, below = folder / entry.name, inner / entry.name
+        # An entry knows its kind without asking the disk, but raises an error for a link to itself.
+        kind = path if entry.is_symlink() else entry
+        loops = kind is path and path.is_dir() and folder.resolve().is_relative_to(path.resolve())
+        if kind.is_dir() and not loops and not _LITTER.fullmatch(entry.name):
+            yield from _in_folder(path, below)
         else:
-            yield inner / path.name, path, partial(path.open, "rb") if path.is_file() else None
+            yield below, path, partial(path.open, "rb") if kind.is_file() else None

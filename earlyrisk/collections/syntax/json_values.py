@@ -28,6 +28,7 @@ _decode = msgspec.json.Decoder().decode
 _raw_decode = json.JSONDecoder(strict=False).raw_decode
 _skip_space = re.compile("[ \t\r\n\ufeff]*").match
 _SCRIPT = re.compile(r"\s*window\.YTD\.(\w+)[\w.]*\s*=")  # X's archive assigns its JSON to a variable
+_OPENING = re.compile(r'\s*(\{\s*"[^"]{0,50}")')  # an object's brace and first key
 _BATCH = 2**15
 _FEW_KEYS = 256
 _MARGIN = 16  # a number or word that ends this near the window's end may be cut
@@ -186,11 +187,14 @@ class _Window:
     def _objects(self) -> list[Any]:
         """Decode a list's next objects in one call, which is far quicker. A cut inside one is never valid."""
         self._extend(_BATCH)
-        end = self._text.rfind("},", self._at, self._at + _BATCH) + 1
-        with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            values: list[Any] = _decode(f"[{self._text[self._at : end]}]")
-            self._at = end if values else self._at
-            return values
+        # The cut is before the last object that opens as this one does, since most others are nested.
+        opening = _OPENING.match(self._text, self._at)
+        before_last = opening and re.compile(rf"(?s).*\}}(?=,\s*{re.escape(opening[1])})")
+        if before_last and (whole_ones := before_last.match(self._text, self._at, self._at + _BATCH)):
+            with suppress(ValueError, msgspec.DecodeError, RecursionError):
+                values: list[Any] = _decode(f"[{whole_ones[0]}]")
+                self._at = whole_ones.end()
+                return values
         return []
 
     def _decode(self, limit: int) -> Any:
