@@ -5,12 +5,12 @@ Such a run shares its source's assessments, and stores only its own decisions. T
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, exists, select
 
 from earlyrisk.errors import InputError
 from earlyrisk.ledger import bulk, tables
@@ -19,7 +19,7 @@ from earlyrisk.ledger.erasure import forgotten_among
 from earlyrisk.ledger.notices import store_findings
 from earlyrisk.ledger.queries import reading
 from earlyrisk.ledger.runs import Run, add_run, check_name, list_runs
-from earlyrisk.monitor.fold import MAX_EVIDENCE, Finding, Fold, aged, as_date, gravest, is_due, strongest
+from earlyrisk.monitor.fold import MAX_EVIDENCE, Finding, Fold, aged, as_date, is_due, strongest
 from earlyrisk.monitor.policies import Consecutive, Policy, is_built_in
 from earlyrisk.monitor.state import Lead, Report
 from earlyrisk.records import Evidence, Signals, Signs, digest
@@ -68,6 +68,9 @@ def decide_scores(
     A table has no other signal, so each score is also its round's risk.
     """
     first, *others = _folds(engine, next(iter(policies)), policies)
+    with engine.connect() as connection:
+        if connection.scalar(select(exists().where(tables.streams.c.name == first.stream))):
+            raise InputError(f"there is a stream {first.stream!r} already: give a new name for --into")
     unknown = (None,) * (len(_COLUMNS) - RISK - 1)
     histories = (
         [(subject, score, True, str(k), None, score, *unknown) for k, score in enumerate(own, 1)]
@@ -96,30 +99,14 @@ def decide_scores(
 def _store_scores(
     connection: Connection, run: Run, policy: Policy, scores: Mapping[str, Sequence[float]]
 ) -> None:
-    now, none = time.time(), (None,) * 4
+    now, no_signals, no_signs = time.time(), (None,) * 3, (None,) * 4
     rows = (
-        (
-            run.id,
-            subject,
-            k,
-            str(k),
-            0,
-            score,
-            policy.bar(k),
-            score,
-            *none[1:],
-            True,
-            False,
-            None,
-            now,
-            now,
-            *none,
-        )
+        (run.id, subject, k, str(k), 0, score, policy.bar(k), score, *no_signals, True, False,
+         None, now, now, *no_signs)
         for subject in sorted(scores.keys() - forgotten_among(connection, scores))
         for k, score in enumerate(scores[subject], 1)
-    )
-    while part := list(islice(rows, _ROWS_AT_ONCE)):
-        bulk.insert(connection, tables.assessments, part)
+    )  # fmt: skip
+    bulk.insert(connection, tables.assessments, rows)
 
 
 def _folds(engine: Engine, stream: str, policies: Mapping[str, Policy]) -> list[Fold]:
@@ -172,16 +159,20 @@ def _findings(fold: Fold, rows: Sequence[Row]) -> Iterator[Finding]:
     for k, row in enumerate(rows[first:], first + 1):
         last = aged(last, row[WRITTEN_AT])
         if row[JUDGED] and row[RISK] is not None and row[RISK] >= policy.followup_bar(k):
-            leads = [_lead(k, row)]
-            if is_due(last, Report(k, row[WRITTEN_AT], gravest(leads))):
-                followup = fold.followup(row[SUBJECT], k, row[SCORE], row[POST], leads)
+            signs = _signs(row)
+            if is_due(last, Report(k, row[WRITTEN_AT], signs.gravest if signs else None)):
+                followup = fold.followup(row[SUBJECT], k, row[SCORE], row[POST], [_lead(k, row)])
                 yield (finding := Finding(followup, 0, row[WRITTEN_AT], now))
                 last = finding.report
 
 
+def _signs(row: Row) -> Signs | None:
+    return None if row[SIGNS] is None else Signs(*row[SIGNS:])
+
+
 def _signals(row: Row) -> Signals:
     risk, depression, stress, severity = row[RISK:SIGNS]
-    return Signals(risk, depression, stress, severity, None if row[SIGNS] is None else Signs(*row[SIGNS:]))
+    return Signals(risk, depression, stress, severity, _signs(row))
 
 
 def _lead(k: int, row: Row) -> Lead:

@@ -93,7 +93,7 @@ class Fold:
             k += 1
             judged, is_late = False, arrival.overtaken and state.k > 0
             bar = policy.bar(k)
-            own_bar = 0 if not alerted else policy.followup_bar(k) if bar is None else bar
+            own_bar = policy.followup_bar(k) if alerted else 0
             for post, reading in zip(round.posts, readings, strict=True):
                 posts += 1
                 if post.time is not None:

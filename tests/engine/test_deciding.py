@@ -9,13 +9,18 @@ from earlyrisk.engine.deciding import decide, decide_scores
 from earlyrisk.ledger.erasure import forget
 from earlyrisk.ledger.queries import run_alerts, run_followups, run_scores, run_summary
 from earlyrisk.ledger.runs import promote, set_unfinished, store_labels
-from earlyrisk.monitor.policies import Delay, parse_policy
+from earlyrisk.monitor.policies import Delay, Threshold, parse_policy
 from tests.fixtures.scripted import play, scripted
 
 
 def third_sign(now, memory):
     memory["signs"] = memory.get("signs", 0) + bool(now.signals.signs)
     return memory["signs"] == 3
+
+
+class Wary(Threshold, frozen=True):
+    def followup_bar(self, k):
+        return 0.1
 
 
 def posts(seed):
@@ -38,7 +43,7 @@ def results(ledger, run):
 
 
 def test_a_decided_run_equals_a_real_one_even_after_its_source_has_grown(ledger_url):
-    given = ("consecutive:0.3,2", "falling:0.6,0.99,9", "delay:0.8,7", third_sign)
+    given = ("consecutive:0.3,2", "falling:0.6,0.99,9", "delay:0.8,7", third_sign, Wary(0.8))
     policies = {f"p{n}": parse_policy(policy) for n, policy in enumerate(given)}
     with scripted(db=ledger_url, run="source") as source:
         ledger = source.ledger
@@ -114,6 +119,14 @@ def test_a_wrong_table_of_scores_is_refused_and_makes_no_ledger(cli, rows, cause
     Path("s.csv").write_text(rows)
     result = cli("decide", "s.csv", "--policy", "threshold", "--into", "new")
     assert (result.code, cause in result.err, Path("earlyrisk.db").exists()) == (2, True, False), result.err
+
+
+def test_a_table_of_scores_never_joins_a_stream_or_changes_its_labels(cli):
+    play("earlyrisk.db", "live", {"a": [0.9]}, {"a": 1}, stream="forum")
+    Path("s.csv").write_text("subject,k,score\na,1,0.5")
+    Path("gold.txt").write_text("a 0\n")
+    result = cli("decide", "s.csv", "--policy", "threshold", "--into", "forum", "--gold", "gold.txt")
+    assert (result.code, "stream 'forum' already" in result.err) == (2, True)
 
 
 def test_one_spike_does_not_confirm_itself_in_run_decide_or_tune(cli):
