@@ -76,7 +76,9 @@ def add_review(
         )
         if id and (number := connection.scalar(same)):
             return earlier[number - 1]
-        now, covers = time.time(), max(case.covered, min(seen or case.notices, case.notices))
+        now, covers = time.time(), min(seen or case.notices, case.notices)
+        if covers < case.covered:  # it would count as a correction of that review
+            raise InputError("a newer follow-up has come and been reviewed meanwhile: read it first")
         waiting = query(connection, _NOTICES, run=run.name, subject=subject, covered=case.covered)
         if judged := [notice for notice in waiting if notice["number"] <= covers]:
             sign, waited = (

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from earlyrisk import InputError
 from earlyrisk.ledger import reviews
 from earlyrisk.ledger.queries import reading
 from earlyrisk.ledger.reviews import add_review, hold, kept_text, review_figures, take_next
@@ -32,6 +33,14 @@ def test_a_followup_that_the_reviewer_did_not_see_keeps_the_person_waiting(ledge
     first, repeat = (add_review(ledger, run, "a", "false-alarm", seen=1, id="click") for _ in range(2))
     assert (first, first["sign"], sql(QUEUE)) == (repeat, "passive", [("a", "active", 1)])
     assert (add_review(ledger, run, "a", "confirmed", seen=2)["number"], sql(QUEUE)) == (2, [])
+
+
+def test_a_verdict_cannot_replace_one_on_a_followup_that_its_reviewer_never_saw(ledger, ledger_url, sql):
+    run = play(ledger_url, "r", {"a": ["0.9 passive", "0.9 active"]})
+    add_review(ledger, run, "a", "confirmed", seen=2)
+    with pytest.raises(InputError, match="newer follow-up"):
+        add_review(ledger, run, "a", "false-alarm", seen=1)
+    assert sql("SELECT confirmed, false_alarms FROM review_summary") == [(1, 0)]
 
 
 def test_two_reviewers_never_hold_one_person(ledger, ledger_url):
