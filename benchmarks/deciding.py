@@ -1,47 +1,49 @@
-"""Time `decide` with ten policies on a stored run: `python -m benchmarks.deciding [ROUNDS] [DB]`."""
+"""Time `decide` with one policy and with ten, from a stored run and from a file.
 
-import os
+python -m benchmarks.deciding FOLDER [ROUNDS] [DB]
+
+The run and its scores are invented once, and kept in FOLDER. This is the hard case: nearly every subject
+reaches the bar, and their rounds are stored interleaved.
+"""
+
 import random
 import subprocess
 import sys
-import time
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from uuid import uuid4
 
+from benchmarks.commands import measure
 from earlyrisk import Post
 from earlyrisk.ledger.runs import store_labels
 from tests.fixtures.scripted import scripted
 
-SUBJECTS = 2000
+ROUNDS_EACH = 500
 POLICIES = [
-    f"{name}:{bar}"
+    f"--policy={name}:{bar}"
     for name in ("threshold", "published", "consecutive", "delay", "falling")
     for bar in (0.5, 0.8)
 ]
 
 
-def timed(label, db, *commands):
-    started, before = time.perf_counter(), sum(os.times()[2:4])
-    for arguments in commands:
-        command = [sys.executable, "-m", "earlyrisk", "decide", "--run", "stored", "--db", db, *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    print(f"{label}: {time.perf_counter() - started:.1f} s, {sum(os.times()[2:4]) - before:.1f} s of CPU")
+def invent(db, rounds, table):
+    chance, subjects = random.Random(0), [f"s{n}" for n in range(rounds // ROUNDS_EACH)]
+    with scripted(db=db, run="stored") as monitor:
+        store_labels(monitor.ledger, "stored", {subject: int(chance.random() < 0.2) for subject in subjects})
+        for k in range(ROUNDS_EACH):
+            monitor.feed(Post(subject, str(chance.random() ** 100), str(k)) for subject in subjects)
+    export = ["export", "scores", "--db", db, "--run", "stored", "-o", table]
+    subprocess.run([sys.executable, "-m", "earlyrisk", *export], check=True)
 
 
-def main(rounds=1_000_000, db=None):
-    """The hard case: nearly every subject reaches the bar, and their rounds are stored interleaved."""
-    chance = random.Random(0)
-    with TemporaryDirectory() as folder:
-        db = db or f"{folder}/ledger.db"
-        with scripted(db=db, run="stored") as monitor:
-            store_labels(monitor.ledger, "stored", {f"s{n}": int(n % 5 == 0) for n in range(SUBJECTS)})
-            for _ in range(int(rounds) // SUBJECTS):
-                monitor.feed(Post(f"s{n}", str(chance.random() ** 100)) for n in range(SUBJECTS))
-        timed("one command", db, [*(f"--policy={policy}" for policy in POLICIES), "--into=all"])
-        timed(
-            "ten commands",
-            db,
-            *([f"--policy={policy}", f"--into=one-{n}"] for n, policy in enumerate(POLICIES)),
-        )
+def main(folder, rounds="1000000", db=None):
+    table = Path(folder, f"{rounds}.csv").resolve()
+    db = db or str(table.with_suffix(".db"))
+    if not table.exists():
+        invent(db, int(rounds), table)
+    for source, given in (("a run", "--run=stored"), ("a file", table.name)):
+        for policies in (POLICIES[:1], POLICIES):
+            command = f"decide {given} --db={db} --into={uuid4().hex} {' '.join(policies)}"
+            print(f"{len(policies)} from {source}: {measure(command, folder, memory=False)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time and peak memory of reading an invented collection, in each main format.
 
-python benchmarks/reading.py FOLDER --posts 1200000 --formats xml zip jsonl json csv parquet zst
+python benchmarks/reading.py FOLDER --posts 1200000 [--formats xml small threads nested parquet ...]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
 from earlyrisk.collections import read
@@ -74,6 +75,50 @@ def write_json(path, count):
         file.write("]")
 
 
+def write_nested(path, count):
+    """An API's reply: a list inside an object, and each post's author inside the post."""
+    posts = (
+        {"id": n, "author": {"id": subject, "name": "A Name"}, "created_at": stamp(seconds), "text": text}
+        for n, (subject, seconds, text) in enumerate(invent(count))
+    )
+    with path.open("w") as file:
+        file.write('{"meta": {"page": 1}, "data": [')
+        file.writelines(f"{',' * bool(n)}{json.dumps(post)}" for n, post in enumerate(posts))
+        file.write("]}")
+
+
+def write_small(path, count):
+    """A file of ten posts for each subject."""
+    path.mkdir()
+    posts = invent(count)
+    for n in range(count // 10):
+        own = [
+            {"user": f"s{n}", "date": stamp(seconds), "text": text} for _, seconds, text in islice(posts, 10)
+        ]
+        (path / f"s{n}.json").write_text(json.dumps(own))
+
+
+def write_threads(path, count):
+    """eRisk's threads. One writing in ten is the subject's own."""
+    path.mkdir()
+    posts = invent(count)
+    for n in range(count // POSTS_EACH):
+        writings = [
+            {
+                "user_id": f"u{place % 10}",
+                "target": place % 10 == 1,
+                "created_utc": stamp(seconds),
+                "body": text,
+            }
+            for place, (_, seconds, text) in enumerate(islice(posts, POSTS_EACH))
+        ]
+        threads = [
+            {"submission": writings[at], "comments": writings[at + 1 : at + 10]}
+            for at in range(0, POSTS_EACH, 10)
+        ]
+        (path / f"subject{n}.json").write_text(json.dumps(threads))
+
+
 def write_parquet(path, count):
     from pyarrow import csv as arrow_csv
     from pyarrow import parquet
@@ -105,14 +150,18 @@ WRITERS = {
     "zip": write_zip,
     "jsonl": write_jsonl,
     "json": write_json,
+    "nested": write_nested,
+    "small": write_small,
+    "threads": write_threads,
     "csv": write_csv,
     "parquet": write_parquet,
     "zst": write_zst,
 }
+ENDINGS = {"xml": "-xml", "small": "-small", "threads": "-threads", "nested": "-nested.json"}
 
 
 def prepared(folder, format, count):
-    path = folder / (f"{count}-xml" if format == "xml" else f"{count}.{format}")
+    path = folder / f"{count}{ENDINGS.get(format, f'.{format}')}"
     if not path.exists():
         folder.mkdir(parents=True, exist_ok=True)
         WRITERS[format](path, count)
@@ -123,12 +172,12 @@ def measure(path):
     started = time.perf_counter()
     collection = read(path)
     checked = time.perf_counter()
-    rounds = sum(1 for _ in collection.rounds())
+    rounds = sum(1 for _ in collection.rounds(context=False))
     usage = resource.getrusage(resource.RUSAGE_SELF)
     print(
-        f"{path.name}: {rounds:,} rounds; read and checked in {checked - started:.1f} s, "
-        f"then sorted and yielded in {time.perf_counter() - checked:.1f} s; "
-        f"CPU {usage.ru_utime + usage.ru_stime:.1f} s, peak {usage.ru_maxrss / 1024:.0f} MB"
+        f"{path.name}: {rounds:,} rounds; read and checked in {checked - started:.2f} s, "
+        f"then sorted and yielded in {time.perf_counter() - checked:.2f} s; "
+        f"CPU {usage.ru_utime + usage.ru_stime:.2f} s, peak {usage.ru_maxrss / 1024:.0f} MB"
     )
 
 
