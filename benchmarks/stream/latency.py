@@ -2,8 +2,8 @@
 
 python -m benchmarks.stream.latency PATH [--model default] [--backlog 8000] [--seconds 60] [--rate N]
 
-Posts are due at random times (a Poisson process), whatever the worker does. A delay counts from the time at
-which its post was due, so it includes the 20 ms for which the producer gathers posts.
+Posts are shuffled, and due at random times (a Poisson process), whatever the worker does. A delay counts from
+the time at which its post was due, so it includes the 20 ms for which the producer gathers posts.
 
 Real alerts are too rare for a 99th percentile. So the policy alerts on every subject's first post, and every
 tenth post, whatever its text, is given to a new subject.
@@ -62,11 +62,6 @@ def delays(rig, posts, gaps):
     }
 
 
-def sample(posts, count, rng):
-    """Return so many of the posts in their order, and go round again if there are too few."""
-    return [posts[place % len(posts)] for place in np.sort(rng.permutation(max(count, len(posts)))[:count])]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
@@ -79,11 +74,13 @@ def main():
     rng, rate = np.random.default_rng(0), options.rate
     with bench(options.model, PARTITIONS) as (_, rig):
         if not rate:
-            rate = backlog_rate(rig, sample(posts, min(options.backlog, len(posts)), rng)) / 2
+            sample = np.sort(rng.permutation(len(posts))[: options.backlog])
+            rate = backlog_rate(rig, [posts[place] for place in sample]) / 2
             print(f"a backlog is read at {2 * rate:.0f} posts/s")
             rig.use_stream(f"{rig.name}-latency")
         count = int(rate * (WARMING_SECONDS + options.seconds))
-        stages = delays(rig, sample(posts, count, rng), rng.exponential(1 / rate, count))
+        shuffled = [posts[place] for place in np.resize(rng.permutation(len(posts)), count)]
+        stages = delays(rig, shuffled, rng.exponential(1 / rate, count))
     print(f"at {rate:.0f} posts/s, milliseconds from the time that each post was due:")
     for stage, found in stages.items():
         figures = "median {:.0f}, p95 {:.0f}, p99 {:.0f}, longest {:.0f}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import astuple
-from sqlalchemy import Connection, Engine, select, text
+from sqlalchemy import Connection, Engine, Select, select
 from sqlalchemy.exc import DBAPIError
 
 from earlyrisk.ledger import bulk, tables
@@ -18,15 +18,6 @@ from earlyrisk.ledger.tables import offsets
 from earlyrisk.monitor.fold import Advance, written_at
 from earlyrisk.monitor.state import pack
 from earlyrisk.records import SIGNS, Rejection
-
-# A writer that has lost its partition must not move the offset back; a log that was cut short must.
-_RECORD = text("""
-INSERT INTO offsets VALUES (:run, :topic_id, :partition, :end, :missed)
-ON CONFLICT (run_id, topic_id, partition) DO UPDATE
-SET next_offset = excluded.next_offset,
-    missed = offsets.missed + CASE WHEN offsets.next_offset <= :asked THEN :missed ELSE 0 END
-WHERE excluded.next_offset > offsets.next_offset OR :end < :asked
-""")
 
 _RACES = {"23505", "40P01"}  # Postgres: another writer inserted the same key, or deadlocked with this one
 _NO_SIGNS = (None,) * len(SIGNS)
@@ -110,20 +101,32 @@ def _insert_assessments(connection: Connection, run: Run, advances: Sequence[Adv
 
 
 def record_offsets(connection: Connection, run_id: int, spans: Sequence[Span]) -> None:
-    if spans:
-        stored = _offsets(connection, run_id, spans[0].topic_id)
-        if any(span.asked > stored.get(span.partition, 0) for span in spans):
+    if not spans:
+        return
+    own = _offsets(run_id, spans[0].topic_id).where(
+        offsets.c.partition.in_([span.partition for span in spans])
+    )
+    stored = {partition: rest for partition, *rest in connection.execute(own.with_for_update())}
+    rows = []
+    for span in sorted(spans):
+        reached, missed = stored.get(span.partition, (0, 0))
+        if span.asked > reached:
             raise RewoundError
-        connection.execute(_RECORD, [{"run": run_id, **span._asdict()} for span in sorted(spans)])
+        # A writer that has lost its partition must not move the offset back; a log that was cut short must.
+        if span.end > reached or span.end < span.asked:
+            missed += span.missed if span.asked == reached else 0  # or another writer has counted them
+            rows.append((run_id, span.topic_id, span.partition, span.end, missed))
+    # As with states, the second of two writers of a new row must fail.
+    bulk.insert(connection, offsets, [row for row in rows if row[2] not in stored])
+    bulk.insert(connection, offsets, [row for row in rows if row[2] in stored], "update")
 
 
 def next_offsets(engine: Engine, run_id: int, topic_id: str) -> dict[int, int]:
     with engine.connect() as connection:
-        return _offsets(connection, run_id, topic_id)
+        return {row.partition: row.next_offset for row in connection.execute(_offsets(run_id, topic_id))}
 
 
-def _offsets(connection: Connection, run_id: int, topic_id: str) -> dict[int, int]:
-    rows = connection.execute(
-        select(offsets).where(offsets.c.run_id == run_id, offsets.c.topic_id == topic_id)
-    )
-    return {row.partition: row.next_offset for row in rows}
+def _offsets(run_id: int, topic_id: str) -> Select[int, int, int]:
+    own = offsets.c
+    columns = select(own.partition, own.next_offset, own.missed)
+    return columns.where(own.run_id == run_id, own.topic_id == topic_id).order_by(own.partition)

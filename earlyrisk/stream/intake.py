@@ -113,7 +113,7 @@ class Intake:
     def take(self, fetch: Fetch) -> None:
         # Messages do not say which topic of that name they came from. If the one that was there before
         # the fetch is still there, it was that one.
-        if fetch.topic_id != self._topics.ensure()["posts"]:
+        if fetch.topic_id != self._topics.identity("posts"):
             self.locate()
             return
         for long in fetch.long:

@@ -38,8 +38,8 @@ def status(engine: Engine, name: str, stream: str, brokers: str | None) -> dict[
             for each in watched_runs(engine, run) if run else ():
                 if each.live and each.driver == "worker" and topics.has_readers(group_of(each)) is False:
                     warnings.append(f"the live run {each.name} has no worker, so nobody is being alerted")
-            ended = topics.ends_before("posts", STALL_TIMEOUT)
             extents = {kind: topics.extent(kind) for kind in ("posts", *outbox.OUTBOXES)}
+            ended = topics.ends_before("posts", extents["posts"][1], STALL_TIMEOUT)
     topic_id, ends = extents.get("posts", ("", {}))
     if run is None and not ends:
         raise InputError(f"there is no run {name!r} in the ledger, and no topic of its posts")

@@ -100,6 +100,11 @@ class Topics:
             configs = self._configs(admin, list(self._describe(admin)))
         return {kind: _days(config) for kind, config in configs.items() if config}
 
+    def identity(self, kind: str) -> str:
+        """A missing topic's is empty."""
+        with self._connected() as admin:
+            return str(self._describe(admin, kind).get(kind, {}).get("topic_id", ""))
+
     def extent(self, kind: str) -> tuple[str, dict[int, int]]:
         """Return a topic's identity and each partition's end. A missing topic has neither."""
         return self._offsets(kind, OffsetSpec.LATEST)
@@ -107,9 +112,8 @@ class Topics:
     def starts(self, kind: str) -> dict[int, int]:
         return self._offsets(kind, OffsetSpec.EARLIEST)[1]
 
-    def ends_before(self, kind: str, seconds: float) -> dict[int, int]:
-        """Return where each partition ended so many seconds ago."""
-        ends = self.extent(kind)[1]
+    def ends_before(self, kind: str, ends: dict[int, int], seconds: float) -> dict[int, int]:
+        """Given where each partition ends now, return where it ended so many seconds ago."""
         newer = self._offsets(kind, int(1000 * max(0, time.time() - seconds)))[1]
         return ends | {partition: offset for partition, offset in newer.items() if offset >= 0}
 
@@ -195,18 +199,19 @@ class Topics:
                 self.close()
                 raise
 
-    def _describe(self, admin: KafkaAdminClient) -> dict[str, dict[str, Any]]:
+    def _describe(self, admin: KafkaAdminClient, only: str | None = None) -> dict[str, dict[str, Any]]:
         """Return the topics that exist and that this user may see."""
-        topics = {topic["name"]: topic for topic in admin.describe_topics(list(self.names.values()))}
+        names = {only: self.names[only]} if only else self.names
+        topics = {topic["name"]: topic for topic in admin.describe_topics(list(names.values()))}
         for name, topic in topics.items():
             if topic["error_code"] and (error := errors.for_code(topic["error_code"])) not in _ABSENT:
                 raise error(name)
-        return {kind: topics[name] for kind, name in self.names.items() if not topics[name]["error_code"]}
+        return {kind: topics[name] for kind, name in names.items() if not topics[name]["error_code"]}
 
     def _offsets(self, kind: str, which: OffsetSpec | int) -> tuple[str, dict[int, int]]:
         """A number is a time in milliseconds: it finds the first message from then on, or -1."""
         with self._connected() as admin:
-            if (topic := self._describe(admin).get(kind)) is None:
+            if (topic := self._describe(admin, kind).get(kind)) is None:
                 return "", {}
             parts = [TopicPartition(topic["name"], part["partition_index"]) for part in topic["partitions"]]
             found = admin.list_partition_offsets(dict.fromkeys(parts, which))

@@ -55,7 +55,7 @@ class Watch:
         finally:  # while the ledger is away, the lag still grows
             if self._read:
                 self._see(ends)
-        self._count_overdue(next((run for run in runs if run.id == self._run.id), self._run))
+        self._count_overdue(next((run for run in runs if run.id == self._run.id), self._run), ends)
         self._looked_at = time.monotonic()
         if (problems := self.problems()) != self._logged:
             self._logged = problems
@@ -118,8 +118,8 @@ class Watch:
                 )
         self._lag, self._waiting = sum(unread(ends, self._read.get(self._run.name, {})).values()), waiting
 
-    def _count_overdue(self, run: Run) -> None:
-        ended = self._topics.ends_before("posts", self._timeout) if self._lag else {}
+    def _count_overdue(self, run: Run, ends: dict[int, int]) -> None:
+        ended = self._topics.ends_before("posts", ends, self._timeout) if self._lag else {}
         self._overdue = overdue = sum(unread(ended, self._read.get(run.name, {})).values())
         late = lateness(run, overdue, self._timeout)
         if late and not self._late:
