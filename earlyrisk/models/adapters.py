@@ -2,14 +2,14 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
 from earlyrisk.errors import InputError
 from earlyrisk.extras import import_extra
@@ -21,6 +21,7 @@ from earlyrisk.user_code import code_hash, code_name, installed, load_code, name
 POLICY = "threshold:0.5"
 UNJUDGED = Reading(Signals(), (0, 0), 0.0, False)
 
+_ROUNDING = 1e-6  # a float32 sum of probabilities can pass 1 by this much
 _NO_RISK = re.compile(
     r"(label.)?(0(\.0)?|-1(\.0)?)|false|neg(ative)?|none|normal|control|healthy|(no|not|non)\b.*"
 )
@@ -71,7 +72,23 @@ def _adapt(thing: Any, name: str | None, device: str | None) -> Bundle:
 
 
 def _asks_for_context(thing: Any, function: Callable[..., Any]) -> bool:
-    return bool(getattr(thing, "wants_context", "contexts" in inspect.signature(function).parameters))
+    return bool(getattr(thing, "wants_context", _names_contexts(function)))
+
+
+def _names_contexts(function: Callable[..., Any]) -> bool:
+    try:
+        return "contexts" in inspect.signature(function).parameters
+    except ValueError:  # a compiled function may have no signature
+        return False
+
+
+def _call(function: Callable[..., Any], texts: Sequence[str], contexts: Contexts | None) -> Any:
+    """Call a user's reader with lists of its own, which it may change."""
+    if contexts is None:
+        return function(list(texts))
+    if _names_contexts(function):
+        return function(list(texts), contexts=list(contexts))
+    return function(list(texts), list(contexts))
 
 
 @dataclass(frozen=True)
@@ -88,35 +105,38 @@ class _Function:
         readings = [UNJUDGED] * len(texts)
         if not (places := [place for place, text in enumerate(texts) if text.strip()]):
             return readings
-        threads = [contexts[place] if contexts else () for place in places]
-        asked = {"contexts": threads} if self.wants_context else {}
-        answer = self.function([texts[place] for place in places], **asked)
+        threads = [contexts[place] if contexts else () for place in places] if self.wants_context else None
+        answer = _call(self.function, [texts[place] for place in places], threads)
         for place, value in zip(places, self._values(answer, len(places)), strict=True):
-            if value is not None:
-                risk = _probability(value, self.name)
+            if (risk := self._risk(value)) is not None:
                 readings[place] = Reading(Signals(risk), (0, len(texts[place])), risk)
         return readings
 
     def fold(self, histories: Sequence[History]) -> list[tuple[bytes, list[float]]]:
         return fold_peak(histories)
 
+    def _risk(self, value: Any) -> float | None:
+        """Take one text's answer: None, a probability, or a row of `predict_proba`."""
+        if not isinstance(value, list | tuple | np.ndarray) or getattr(value, "ndim", 1) == 0:
+            return None if value is None else _probability(value, self.name)
+        if len(value) not in (1, 2):
+            raise InputError(
+                f"the model {self.name} gave {len(value)} numbers for a text: give only the risk"
+            )
+        risk = self._risk(value[-1])
+        if risk is not None and len(value) == 2 and abs(_probability(value[0], self.name) + risk - 1) > 0.02:
+            raise InputError(f"the model {self.name} gave pairs that do not add up to 1: give only the risk")
+        return risk
+
     def _values(self, answer: Any, count: int) -> list[Any]:
-        given = list(answer) if inspect.isgenerator(answer) or isinstance(answer, map) else answer
+        given = list(answer) if isinstance(answer, Iterator) else answer
         values = np.array(given.tolist() if hasattr(given, "tolist") else given, dtype=object)
-        if values.shape == (count, 2):
-            pairs = (pair for pair in values if pair[1] is not None)
-            if any(abs(sum(_probability(each, self.name) for each in pair) - 1) > 0.02 for pair in pairs):
-                raise InputError(
-                    f"the model {self.name} gave pairs that do not add up to 1: give only the risk"
-                )
-        if values.shape in ((count, 1), (count, 2)):
-            return list(values[:, -1])
-        if values.shape != (count,):
+        if values.shape[:1] != (count,):
             got = f"shape {values.shape}" if values.shape else f"one {type(answer).__name__}"
             raise InputError(
                 f"the model {self.name} must give one probability a text: for {count} it gave {got}"
             )
-        return list(values)
+        return values.tolist()
 
 
 @dataclass(frozen=True)
@@ -135,13 +155,13 @@ class _Whole:
     def holds_text(self) -> bool:
         return bool(getattr(self.model, "holds_text", False))
 
-    @property
+    @cached_property
     def wants_context(self) -> bool:
         return _asks_for_context(self.model, self.model.read)
 
     def read(self, texts: Sequence[str], contexts: Contexts | None = None) -> list[Reading]:
-        asked = [contexts or [()] * len(texts)] if self.wants_context else []
-        readings = list(self.model.read(texts, *asked))
+        threads = (contexts or [()] * len(texts)) if self.wants_context else None
+        readings = list(_call(self.model.read, texts, threads))
         if len(readings) != len(texts) or not all(isinstance(each, Reading) for each in readings):
             raise InputError(f"the model {self.name} must give one Reading for each text")
         return list(map(self._plain, readings, texts))
@@ -161,24 +181,30 @@ class _Whole:
             raise InputError(
                 f"the model {self.name} gave the span {start} to {end} of {len(text)} characters"
             )
-        chance = partial(_probability, name=self.name)
-        given = reading.signals
-        risk, depression, stress = (
-            None if value is None else chance(value) for value in (given.risk, given.depression, given.stress)
-        )
+        given, name = reading.signals, self.name
+        if not isinstance(given, Signals) or not isinstance(given.signs, Signs | None):
+            raise InputError(
+                f"the model {name} must give Signals first in a Reading, and Signs or None as their signs"
+            )
+        risk, depression, stress = [
+            None if value is None else _probability(value, name)
+            for value in (given.risk, given.depression, given.stress)
+        ]
         severity = None if given.severity is None else int(given.severity)
-        signs = given.signs and Signs(*map(chance, asdict(given.signs).values()))
+        signs = given.signs and Signs(*[_probability(value, name) for value in astuple(given.signs)])
         signals = Signals(risk, depression, stress, severity, signs)
         judged = bool(reading.judged and text.strip())
-        return Reading(signals, (start, end), chance(reading.weight), judged, reading.features)
+        return Reading(signals, (start, end), _probability(reading.weight, name), judged, reading.features)
 
 
 def _probability(value: Any, name: str) -> float:
     """Only numbers are quoted in the error: any other answer may repeat a post."""
     numeric = hasattr(value, "__float__") and not isinstance(value, str)
-    if numeric and 0 <= float(value) <= 1:
-        return float(value)
-    got = f"{float(value):g}" if numeric else f"a {type(value).__name__}"
+    if numeric and 0 <= (number := float(value)) <= 1:
+        return number
+    if numeric and -_ROUNDING <= number <= 1 + _ROUNDING:
+        return float(number > 1)
+    got = f"{number:.7g}" if numeric else f"a {type(value).__name__}"
     raise InputError(f"the model {name} gave {got} where a probability from 0 to 1 belongs")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,7 +68,7 @@ class HubClassifier:
             risks = (expit(logits) if self.independent else softmax(logits, axis=1))[:, self.column]
             for risk, segment in zip(risks.tolist(), group, strict=True):
                 place = places[segment.owner]
-                if place not in best or risk > best[place][0]:
+                if place not in best or risk > best[place][0] or isnan(risk):  # a NaN must fail the post
                     best[place] = risk, segment
         readings = [UNJUDGED] * len(texts)
         for place, (risk, segment) in best.items():

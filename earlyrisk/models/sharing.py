@@ -43,20 +43,21 @@ class Sharing:
     """Equal bundles share `read` and `fold`. Others share `embed`, if their encoders give the same bits."""
 
     def __init__(self) -> None:
-        self._models: dict[str, Any] = {}
+        self._models: dict[Hashable, Any] = {}
         self._encoders: dict[Hashable, _Shared] = {}
 
     def share(self, bundle: Bundle) -> Bundle:
         """Return a bundle that gives the same results, and shares its work with the others given here."""
-        if bundle.hash not in self._models:
+        which = bundle.name, bundle.hash  # two lambdas of one file have one hash
+        if which not in self._models:
             model = bundle.model
             if (encoder := getattr(model, "encoder", None)) and hasattr(encoder, "identity"):
                 model = copy(model)
                 key = encoder.identity, encoder.spec.exact, encoder.device
                 shared = self._encoders.setdefault(key, _Shared(encoder, embed=tuple))
                 object.__setattr__(model, "encoder", shared)  # models are frozen
-            self._models[bundle.hash] = _Shared(model, read=_reading_key, fold=_history_key)
-        return replace(bundle, model=self._models[bundle.hash])
+            self._models[which] = _Shared(model, read=_reading_key, fold=_history_key)
+        return replace(bundle, model=self._models[which])
 
     def clear(self) -> None:
         """Let go of a batch's results, once every run has had them."""

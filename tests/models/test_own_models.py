@@ -148,6 +148,28 @@ def test_a_function_may_answer_in_any_usual_shape(answer):
     assert weights(lambda texts: answer, "tea") == [0.25]
 
 
+def test_a_certain_post_is_not_lost_to_rounding_nor_rows_to_an_unjudged_one():
+    assert weights(lambda texts: np.float32([1 + 1e-7, -1e-8]), "gloom", "tea") == [1, 0]
+    assert weights(lambda texts: [None, np.array([0.25, 0.75])], "?", "gloom") == [0, 0.75]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"read": lambda self, texts, size=8, *, contexts: threads_read(contexts)},
+        {"read": lambda self, texts, threads: threads_read(threads), "wants_context": True},
+        {"__call__": lambda self, texts, threads: [len(own) / 10 for own in threads], "wants_context": True},
+    ],
+)
+def test_contexts_reach_their_parameter_wherever_it_stands(members):
+    thread = Round("a", "1", (Post("a", "me too"),), (Post("b", "x"), Post("c", "y")))
+    assert Monitor(type("Own", (), members)).feed(thread)[0].score == 0.2
+
+
+def threads_read(threads):
+    return [Reading(Signals(), (0, 0), len(thread) / 10) for thread in threads]
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -155,6 +177,9 @@ def test_a_function_may_answer_in_any_usual_shape(answer):
         (lambda texts: [0.5], r"gave shape \(1,\)"),
         (lambda texts: [0.1, 7], "gave 7 where"),
         (lambda texts: [0.1, np.nan], "gave nan where"),
+        (lambda texts: [0.1, 1.00001], r"gave 1\.00001 where"),
+        (lambda texts: np.eye(3)[:2], "3 numbers for a text"),
+        (type("Bare", (), {"read": lambda _, texts: [Reading(0.5, (0, 0), 0.5)] * 2}), "must give Signals"),
         (lambda texts: texts, "gave a str where"),
         (make_pipeline(TfidfVectorizer(), LinearSVC()), "not a fitted classifier"),
         (make_pipeline(TfidfVectorizer(), LinearSVC()).fit(["aa", "bb"], ["cat", "dog"]), "which of the 2"),

@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field
 
-from earlyrisk.models.bundle import Bundle
+from earlyrisk.models.bundle import Bundle, load_bundle
 from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.sharing import Sharing
 from earlyrisk.monitor.model import History
@@ -48,6 +48,13 @@ def test_an_exact_encoder_is_not_shared_with_a_rounded_one():
     for place, encoder in enumerate(encoders):
         sharing.share(Bundle("m", str(place), "threshold", Scaled(encoder, 1))).model.read(["x"])
     assert [encoder.calls for encoder in encoders] == [[["x"]], [["x"]]]
+
+
+def test_two_lambdas_of_one_file_keep_their_own_answers(tmp_path):
+    (tmp_path / "pair.py").write_text("low = lambda texts: [0.1]\nhigh = lambda texts: [0.9]\n")
+    sharing = Sharing()
+    shared = [sharing.share(load_bundle(f"{tmp_path}/pair.py:{name}")) for name in ("low", "high")]
+    assert [bundle.model.read(["x"])[0].weight for bundle in shared] == [0.1, 0.9]
 
 
 def test_each_model_and_each_encoder_works_once_a_batch():
