@@ -56,7 +56,9 @@ class Monitor:
         self.run = start_run(
             self.ledger, name, stream, *judge, shadow=shadow, take_over=take_over, driver=driver
         )
-        self._rejected = {each.id for each in run_rejections(self.ledger, self.run) if each.offset is None}
+        # Only `feed` needs these, and a worker's run can have millions.
+        earlier = () if driver == "worker" else run_rejections(self.ledger, self.run)
+        self._rejected = {each.id for each in earlier if each.offset is None}
         fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
         self._closed = False
