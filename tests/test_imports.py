@@ -37,4 +37,5 @@ def test_a_command_on_the_ledger_imports_only_what_reads_it(tmp_path, command):
     play(tmp_path / "earlyrisk.db", "only", {"a": [0.9]})
     found = imported(*command.split(), folder=tmp_path)
     assert "sqlalchemy" in found
-    assert not found & (HEAVY | {"numpy", "pyarrow", "faust", "redis", "aiohttp", "alembic", "rich"})
+    assert not found & (HEAVY | {"numpy", "pyarrow", "kafka", "faust", "redis", "aiohttp", "alembic", "rich"})
+    assert [path.name for path in tmp_path.iterdir()] == ["earlyrisk.db"]  # it has closed the ledger

@@ -36,6 +36,7 @@ from earlyrisk.cli.options import (
     Stream,
 )
 from earlyrisk.cli.output import cell, print_facts, print_json, report_skipped, start_logging
+from earlyrisk.cli.results import briefly
 from earlyrisk.errors import InputError
 from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT
 
@@ -206,19 +207,19 @@ def status_command(
     as_json: Json = False,
 ) -> None:
     """Show a run's progress: posts, alerts, rejections, and what is left to read and to publish."""
-    from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.runs import find_run, stream_of
     from earlyrisk.stream.status import status
 
     start_logging()
-    ledger = open_ledger(db, create=False)
-    name = run or find_run(ledger, None).name
-    facts = status(ledger, name, stream_of(ledger, name, stream), kafka)
+    with briefly(db) as ledger:
+        name = run or find_run(ledger, None).name
+        facts = status(ledger, name, stream_of(ledger, name, stream), kafka)
+        by_file = facts["lag"] is None and find_run(ledger, name).driver == "run"
     if as_json:
         print_json(facts)
         return
     webhooks, warnings = facts.pop("webhooks"), facts.pop("warnings")
-    if facts["lag"] is None and find_run(ledger, name).driver == "run":
+    if by_file:
         del facts["unpublished"]  # it has no topics
     print_facts(facts, as_json)
     for each in webhooks:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import getpass
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -50,7 +52,7 @@ def export_command(
     ] = False,
 ) -> None:
     """Write a run's alerts, follow-ups, reviews, rejections, scores or decisions."""
-    from earlyrisk.ledger.database import check_output, open_ledger
+    from earlyrisk.ledger.database import check_output
     from earlyrisk.ledger.runs import check_name, find_run
 
     for_erisk = what in ("decisions", "chunks")
@@ -62,27 +64,27 @@ def export_command(
             f"{what} are not written as {suffix}; for a spreadsheet, export alerts or scores to NAME.csv"
         )
     start_logging()
-    ledger = open_ledger(db, create=False)
-    found = find_run(ledger, run)
-    if found.unfinished and for_erisk and not unfinished:  # eRisk's files have no place for a mark
-        raise InputError(f"{_unfinished(found)}, or give --unfinished")
-    _note_unfinished(found)
-    if what == "chunks":
-        from earlyrisk.collections.labels.decision_files import write_chunks
+    with briefly(db) as ledger:
+        found = find_run(ledger, run)
+        if found.unfinished and for_erisk and not unfinished:  # eRisk's files have no place for a mark
+            raise InputError(f"{_unfinished(found)}, or give --unfinished")
+        _note_unfinished(found)
+        if what == "chunks":
+            from earlyrisk.collections.labels.decision_files import write_chunks
 
+            if output is None:
+                raise InputError("chunks are ten files: name a folder with -o")
+            write_chunks(output, check_name(team or found.name), decisions(ledger, found))
+            return
+        as_csv = format == "csv" if format else suffix == ".csv"
+        lines = exported(ledger, found, what, as_csv)
         if output is None:
-            raise InputError("chunks are ten files: name a folder with -o")
-        write_chunks(output, check_name(team or found.name), decisions(ledger, found))
-        return
-    as_csv = format == "csv" if format else suffix == ".csv"
-    lines = exported(ledger, found, what, as_csv)
-    if output is None:
-        sys.stdout.buffer.writelines(lines)
-        sys.stdout.buffer.flush()
-    else:
-        check_output(ledger, output)
-        with private_file(output) as file:
-            file.writelines(lines)
+            sys.stdout.buffer.writelines(lines)
+            sys.stdout.buffer.flush()
+        else:
+            check_output(ledger, output)
+            with private_file(output) as file:
+                file.writelines(lines)
 
 
 @commands.command("review")
@@ -98,15 +100,14 @@ def review_command(
     as_json: Json = False,
 ) -> None:
     """Record a verdict on a person's alert, which takes them out of the review queue."""
-    from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.reviews import add_review
     from earlyrisk.ledger.runs import find_run
 
     if by is None:
         with suppress(KeyError, OSError):  # a container's user may have no name
             by = getpass.getuser()
-    ledger = open_ledger(db, create=False)
-    review = add_review(ledger, find_run(ledger, run), subject, verdict, by, note)
+    with briefly(db) as ledger:
+        review = add_review(ledger, find_run(ledger, run), subject, verdict, by, note)
     facts = _dated(review)
     if not as_json:
         del facts["reviewed_at"]
@@ -161,6 +162,19 @@ def reader_command(
 
     grant_reader(open_ledger(db), role, password)
     print(f"{role} can read the views")
+
+
+@contextmanager
+def briefly(db: str) -> Iterator[Engine]:
+    """Open the ledger for a short command that leaves nothing else to close."""
+    from earlyrisk.ledger.database import open_ledger
+
+    ledger = open_ledger(db, create=False)
+    atexit.register(gc.freeze)  # or Python would spend a third of the command taking its libraries apart
+    try:
+        yield ledger
+    finally:
+        ledger.dispose()
 
 
 def decisions(ledger: Engine, run: Run) -> list[Decision]:
