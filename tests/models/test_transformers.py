@@ -47,6 +47,13 @@ def ids(folder, text):
     return AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt")["input_ids"]
 
 
+def write_posts(folder):
+    rows = [
+        f"{word} {number},{label}" for number in range(20) for label, word in enumerate(["calm", "gloom"])
+    ]
+    (folder / "posts.csv").write_text("\n".join(["text,label", *rows]))
+
+
 @pytest.mark.parametrize("family", CONFIGS)
 def test_any_encoder_gives_the_vectors_of_transformers(checkpoint, tiny_encoder, family):
     folder, model = checkpoint(family)
@@ -66,13 +73,27 @@ def test_any_encoder_gives_the_vectors_of_transformers(checkpoint, tiny_encoder,
     ],
 )
 def test_an_encoder_with_no_fast_path_trains(cli, checkpoint, tmp_path, family, recipe, changes):
-    rows = [
-        f"{word} {number},{label}" for number in range(20) for label, word in enumerate(["calm", "gloom"])
-    ]
-    (tmp_path / "posts.csv").write_text("\n".join(["text,label", *rows]))
+    write_posts(tmp_path)
     options = ["--encoder", checkpoint(family)[0], *(f"--set={change}" for change in changes)]
     assert cli("train", recipe, "--data", "posts.csv", "--out", "model", *options, "--json").json
     assert check_model("model") is None
+
+
+def test_an_encoder_whose_tokenizer_exists_only_in_python_is_fine_tuned(cli, checkpoint, tmp_path):
+    folder, _ = checkpoint("roberta")
+    (folder / "tokenizer.json").unlink()
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertweetTokenizer"}')
+    (folder / "vocab.txt").write_text("".join(f"{letter}@@ 1\n{letter} 1\n" for letter in "acglmo"))
+    (folder / "bpe.codes").write_text("x y 1\n")
+    write_posts(tmp_path)
+    changes = ["--set=schedule.learning_rate=5e-3", "--set=schedule.batch_size=4"]
+    assert cli(
+        "train", "finetuned", "--data=posts.csv", "--out=model", "--encoder", folder, *changes, "--json"
+    ).json
+    calm, dark = load_bundle("model").model.read(["calm 7", "gloom 7"])
+    assert calm.weight < 0.5 < dark.weight
+    with pytest.raises(InputError, match=r"has no tokenizer\.json"):
+        load_encoder(EncoderSpec(str(folder)))
 
 
 @pytest.mark.parametrize("family", ["modernbert", "gpt2", *FAST])
