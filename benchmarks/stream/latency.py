@@ -17,6 +17,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import numpy as np
+import psutil
 from kafka import TopicPartition
 
 from benchmarks.stream.bench import backlog_rate, bench
@@ -42,6 +43,7 @@ def delays(rig, posts, gaps):
         consumer.assign([TopicPartition(rig.topics.names["decisions"], 0)])
         consumer.poll(500)
         due = time.time() + np.cumsum(gaps)
+        psutil.cpu_percent()
         sending = pool.submit(rig.send, when_due())
         while len(read_at) < len(alerting):
             assert time.time() < due[-1] + 30, f"{len(alerting) - len(read_at)} alerts did not come"
@@ -49,6 +51,7 @@ def delays(rig, posts, gaps):
                 numbers = [int(json.loads(record.value)["post"]) for record in records]
                 read_at = dict.fromkeys(filter(alerting.__contains__, numbers), time.time()) | read_at
         sending.result()
+        print(f"with the servers and the sender, the machine was {psutil.cpu_percent():.0f}% busy")
     rig.settle()
     own = f"run_id = (SELECT id FROM runs WHERE name = '{rig.name}')"
     rows = rig.rows(f"SELECT received_at, committed_at FROM assessments WHERE {own} ORDER BY post::int")
