@@ -87,9 +87,7 @@ def reading(engine: Engine) -> Iterator[Connection]:
             connection.exec_driver_sql(
                 "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off"
             )
-        else:
-            connection.execution_options(views_read={})
-        yield connection
+        yield connection.execution_options(views_read={})
 
 
 def query(connection: Connection, sql: str, **parameters: Any) -> list[Row]:
@@ -99,17 +97,13 @@ def query(connection: Connection, sql: str, **parameters: Any) -> list[Row]:
 
 
 def view_rows(connection: Connection, view: str, run: str, order: str = "run") -> list[Row]:
-    """Return a run's rows of a view, without the `run` column."""
-    read = connection.get_execution_options().get("views_read")
-    if read is not None and view in _UNFILTERED_IN_SQLITE:
-        if (sql := f"SELECT * FROM {view} ORDER BY {order}") not in read:
-            read[sql] = query(connection, sql)
-        rows = [dict(row) for row in read[sql] if row["run"] == run]
-    else:
-        rows = query(connection, f"SELECT * FROM {view} WHERE run = :run ORDER BY {order}", run=run)
-    for row in rows:
-        del row["run"]
-    return rows
+    """Return a run's rows of a view, without the `run` column. One snapshot reads a view only once."""
+    read = connection.get_execution_options().get("views_read", {})
+    all_runs = connection.dialect.name == "sqlite" and view in _UNFILTERED_IN_SQLITE
+    if (key := (view, order, None if all_runs else run)) not in read:
+        where = "" if all_runs else "WHERE run = :run"
+        read[key] = query(connection, f"SELECT * FROM {view} {where} ORDER BY {order}", run=run)
+    return [{name: row[name] for name in row if name != "run"} for row in read[key] if row["run"] == run]
 
 
 def run_summary(engine: Engine, run: Run) -> dict[str, Any]:
