@@ -5,7 +5,7 @@ import pytest
 
 from tests.fixtures.scripted import play
 
-HEAVY = {"torch", "transformers", "onnxruntime", "sklearn"}
+HEAVY = {"torch", "transformers", "openvino", "sklearn"}
 
 
 def imported(*arguments, folder):

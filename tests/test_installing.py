@@ -48,7 +48,7 @@ def test_an_installed_package_runs_the_main_job(repository, tmp_path, source):
 
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
-@pytest.mark.parametrize("platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "macos"])
+@pytest.mark.parametrize("platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_35", "macos"])
 def test_the_plain_install_needs_no_compiler(python, platform, monkeypatch):
     monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
     command = [UV, "pip", "compile", "pyproject.toml", "--constraint", "constraints.txt"]

@@ -28,7 +28,9 @@ def race(contenders: Mapping[str, Contender], workload: Workload, rounds: int) -
     """Warm each contender up, then interleave them, so that a slow minute is shared."""
     results = {name: Result() for name in contenders}
     for contender in contenders.values():
-        contender(Workload("", workload.posts[:2], workload.texts[:2], workload.pieces[:2], []))
+        contender(
+            Workload("", workload.posts[:2], workload.texts[:2], workload.pieces[:2], workload.lengths[:2])
+        )
     for _ in range(rounds):
         for name, contender in contenders.items():
             time.sleep(0.05)  # the last contender's threads stop spinning

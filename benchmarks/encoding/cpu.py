@@ -11,9 +11,8 @@ import torch
 
 from benchmarks.encoding import workloads
 from benchmarks.encoding.contest import print_results, race
-from benchmarks.encoding.onnx_peers import onnx_peers
+from benchmarks.encoding.exported_peers import onnx_peers, openvino_peers
 from benchmarks.encoding.ours import ToAlerts
-from benchmarks.encoding.peak import matrix_peak, operations
 from benchmarks.encoding.torch_peers import sentence_transformers, stock
 from earlyrisk.models.encoder import load_encoder
 from earlyrisk.models.encoder.checkpoint import find_checkpoint
@@ -24,12 +23,11 @@ STOCK = "transformers, once a post"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    workloads.add_arguments(parser, tokens=20_000)
+    workloads.add_arguments(parser, tokens=100_000)
     arguments = parser.parse_args()
     torch.set_num_threads(thread_count())
     encoder = load_encoder(workloads.encoder_spec(arguments), "cpu")
-    checkpoint = find_checkpoint(encoder.spec)
-    folder = checkpoint.folder
+    folder = find_checkpoint(encoder.spec).folder
 
     with tempfile.TemporaryDirectory() as scratch:
         contenders = {
@@ -41,21 +39,18 @@ def main() -> None:
                 peer = sentence_transformers(folder, "cpu", torch.bfloat16, batch)
                 contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
         contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
+        contenders |= openvino_peers(folder)
         contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
         own = f"earlyrisk {arguments.model}, to committed alerts"
         contenders[own] = to_alerts = ToAlerts(arguments.model, encoder, Path(scratch))
         if not arguments.encoder:
             contenders["earlyrisk default, to committed alerts"] = ToAlerts("default", encoder, Path(scratch))
 
-        peak = matrix_peak()
-        print(f"{encoder.spec.name} on {thread_count()} threads; int8 matrix peak {peak / 1e9:.0f} GOP/s")
+        print(f"{encoder.spec.name} on {thread_count()} threads")
         for argument in arguments.posts:
             workload = workloads.sample(argument, encoder, arguments.tokens, to_alerts.encodes)
             results = race(contenders, workload, arguments.rounds)
             print_results(workload, results, results[STOCK].vectors)
-            seconds = len(workload.posts) / results[own].rate
-            share = operations(checkpoint.config(), workload) / seconds / peak
-            print(f"\nShare of the matrix peak: {share:.0%}")
 
 
 if __name__ == "__main__":

@@ -244,6 +244,6 @@ def _logit(classes: np.ndarray, letters: str) -> np.ndarray:
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Cascade:
     parsed = msgspec.convert(config, Config)
     check_cleaning(folder, parsed.own_words, OWN_WORDS)
-    reader, head = screening.load_network(folder / READER, parsed.reader, device)
+    reader, head = screening.load_tuned(folder / READER, parsed.reader, device, int8=False)
     gates = {name: array.astype(np.float32) for name, array in load_file(folder / GATES).items()}
     return Cascade(screening.load(folder, parsed.base, device), reader, head | gates, parsed)

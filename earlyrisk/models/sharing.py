@@ -53,7 +53,7 @@ class Sharing:
             model = bundle.model
             if (encoder := getattr(model, "encoder", None)) and hasattr(encoder, "identity"):
                 model = copy(model)
-                key = encoder.identity, encoder.spec.exact, encoder.device
+                key = encoder.identity, encoder.precision, encoder.device
                 shared = self._encoders.setdefault(key, _Shared(encoder, embed=tuple))
                 object.__setattr__(model, "encoder", shared)  # models are frozen
             self._models[which] = _Shared(model, read=_reading_key, fold=_history_key)

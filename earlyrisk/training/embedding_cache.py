@@ -30,8 +30,7 @@ def cache_folder() -> Path:
 def embed_cached(encoder: Encoder, texts: Sequence[str]) -> Embedded:
     """Return what `encoder.embed(texts)` does."""
     keys = [digest(text) for text in texts]
-    precision = "exact" if encoder.exact else encoder.device.partition(":")[0]
-    path = cache_folder() / f"embeddings-{encoder.identity}-{precision}.sqlite"
+    path = cache_folder() / f"embeddings-{encoder.identity}-{encoder.precision}.sqlite"
     with closing(sqlite3.connect(path, timeout=600)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, spans BLOB, vectors BLOB)")
         missing = {

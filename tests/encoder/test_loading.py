@@ -62,7 +62,7 @@ assert float("1e-320") * 2 > 0  # the process's arithmetic is left as it was
     home.mkdir()
     environment = {"HF_HUB_CACHE": str(snapshot.parents[2]), "HOME": str(home)}
     assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"(1, 32)\n[]\n"
-    assert not list(home.iterdir())  # ONNX Runtime's telemetry would leave a device id here
+    assert not list(home.iterdir())  # OpenVINO's telemetry would leave a client id here
 
 
 def shard(folder):
@@ -199,7 +199,8 @@ def test_the_environment_asks_for_float32(tiny_encoder, monkeypatch):
     expected = vectors(tiny_encoder)
     monkeypatch.setenv("EARLYRISK_EXACT", "1")
     encoder = load_encoder(EncoderSpec(str(tiny_encoder)), "cpu")
-    assert (encoder.exact, encoder.spec.exact) == (True, False)  # a trainer seals the spec in its bundle
+    assert encoder.precision == "exact"
+    assert not encoder.spec.exact  # a trainer seals the spec in its bundle
     assert np.array_equal(encoder.embed(["Today I feel calm"]).vectors, expected)
     monkeypatch.setenv("EARLYRISK_EXACT", "yes")
     with pytest.raises(InputError, match="set it to 1 for float32"):

@@ -1,7 +1,6 @@
 from dataclasses import dataclass, field
 
 from earlyrisk.models.bundle import Bundle, load_bundle
-from earlyrisk.models.encoder import EncoderSpec
 from earlyrisk.models.sharing import Sharing
 from earlyrisk.monitor.model import History
 
@@ -10,7 +9,7 @@ from earlyrisk.monitor.model import History
 class Counting:
     identity: str
     calls: list = field(default_factory=list)
-    spec: EncoderSpec = field(default=EncoderSpec("tiny"))
+    precision: str = "int8"
     device = "cpu"
 
     def embed(self, texts):
@@ -43,7 +42,7 @@ def test_a_fold_is_shared_only_from_the_same_memory():
 
 
 def test_an_exact_encoder_is_not_shared_with_a_rounded_one():
-    encoders = [Counting("a", spec=EncoderSpec("tiny", exact=exact)) for exact in (False, True)]
+    encoders = [Counting("a", precision=precision) for precision in ("int8", "exact")]
     sharing = Sharing()
     for place, encoder in enumerate(encoders):
         sharing.share(Bundle("m", str(place), "threshold", Scaled(encoder, 1))).model.read(["x"])

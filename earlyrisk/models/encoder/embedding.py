@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -17,6 +17,8 @@ from earlyrisk.models.encoder.spec import EncoderSpec, Output
 from earlyrisk.models.encoder.weights import Tokens, Weights, arrange, has_fast_path, name_tensors
 from earlyrisk.records import digest
 from earlyrisk.text.segment import Segmenter
+
+Precision = Literal["exact", "half", "int8"]  # half is float32 on a CPU without bfloat16
 
 
 class Embedded(NamedTuple):
@@ -40,7 +42,7 @@ class Encoder:
     device: str
     segmenter: Segmenter
     network: Network
-    exact: bool  # whether the spec or the environment asked for float32
+    precision: Precision
 
     def embed(self, texts: Sequence[str]) -> Embedded:
         """Encode texts as they are: cleaning is the caller's. No vector depends on the other texts."""
@@ -57,9 +59,15 @@ class Encoder:
 
 
 def load_encoder(
-    spec: EncoderSpec, device: str | None = None, deltas: Mapping[str, np.ndarray] | None = None
+    spec: EncoderSpec,
+    device: str | None = None,
+    deltas: Mapping[str, np.ndarray] | None = None,
+    int8: bool = True,
 ) -> Encoder:
-    """Load an encoder. `deltas` are added to its weights, under the names in `AutoModel`'s state dict."""
+    """Load an encoder. `deltas` are added to its weights, under the names in `AutoModel`'s state dict.
+
+    Go without `int8` under a steep head, whose probabilities it would move by far more than 0.01.
+    """
     device, deltas = choose_device(device), deltas or {}
     checkpoint = find_checkpoint(spec)
     if not has_fast_path(checkpoint.config()):
@@ -68,9 +76,7 @@ def load_encoder(
         )
         spec = msgspec.structs.replace(checkpoint.spec, window=auto.window)
         segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
-        return Encoder(
-            spec, _identity(spec, deltas), auto.dim, device, segmenter, auto, _is_exact(spec.exact)
-        )
+        return Encoder(spec, _identity(spec, deltas), auto.dim, device, segmenter, auto, "exact")
     tensors = name_tensors(checkpoint.tensors(), deltas)
     try:
         weights = arrange(checkpoint.config(), tensors, spec.window, spec.layers)
@@ -78,27 +84,25 @@ def load_encoder(
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
     spec = msgspec.structs.replace(checkpoint.spec, window=weights.window)
     segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
-    network = load_network(weights, spec.pooling, device, spec.exact, int8=segmenter)
-    return Encoder(
-        spec, _identity(spec, deltas), weights.dim, device, segmenter, network, _is_exact(spec.exact)
+    network = load_network(weights, spec.pooling, device, spec.exact, segmenter if int8 else None)
+    precision: Precision = (
+        "exact" if _is_exact(spec.exact) else "int8" if int8 and device == "cpu" else "half"
     )
+    return Encoder(spec, _identity(spec, deltas), weights.dim, device, segmenter, network, precision)
 
 
 def load_network(
     weights: Weights, pooling: Output, device: str, exact: bool = False, int8: Segmenter | None = None
 ) -> Network:
-    """With `int8`, a CPU computes in int8, calibrated on a few texts which that segmenter cuts.
-
-    Fine-tuned classifiers go without it: their heads are steep, so int8 would move a probability by 0.1.
-    """
+    """With `int8`, a CPU computes in int8, calibrated on a few texts which that segmenter cuts."""
     exact = _is_exact(exact)
     # Each runtime is imported only where it is used: torch alone takes seconds.
     if device == "cpu":
         from earlyrisk.models.encoder.cpu import CpuNetwork
         from earlyrisk.models.encoder.int8 import SAMPLE_TEXTS
 
-        samples = [segment.ids for segment in int8.split(SAMPLE_TEXTS)] if int8 and not exact else None
-        return CpuNetwork(weights, pooling, samples)
+        samples = [segment.ids for segment in int8.split(SAMPLE_TEXTS)] if int8 else None
+        return CpuNetwork(weights, pooling, exact, samples)
     from earlyrisk.models.encoder.cuda import CudaNetwork
 
     return CudaNetwork(weights, pooling, device, exact)

@@ -1,121 +1,114 @@
-"""The encoder's layers as ONNX operators, built into a session with no file and no exporter."""
+"""The encoder's layers as an OpenVINO graph, built with no file and no exporter."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
-import onnxruntime
-from onnx import NodeProto, TensorProto, helper
+from openvino import Core, Model
+from openvino import opset13 as ops
 
-from earlyrisk.models.encoder.weights import Affine, Weights
+from earlyrisk.models.encoder.weights import Affine, Weights, steady_product
 
-CONTRIB = "com.microsoft"
-INPUT = "input"
+Node = Any  # OpenVINO's annotations do not admit the arrays and nodes that its operators take
+Source = Literal["norm", "attention", "gelu"]  # what a projection reads the output of
 
-Value = str | np.ndarray  # a node's output, or a constant
-
-_INLINE_BYTES = 64  # shape inference reads small constants, so they must lie in the graph
-
-
-class Graph:
-    """A graph of one float32 input with three dimensions, which is named `INPUT`."""
-
-    def __init__(self) -> None:
-        self._nodes: list[NodeProto] = []
-        self._constants: dict[str, np.ndarray] = {}
-
-    def add(self, operator: str, *inputs: Value, domain: str = "", **attributes: Any) -> str:
-        """Append a node, and return the name of its output. An empty name leaves an input out."""
-        output = f"{operator}{len(self._nodes)}"
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self._nodes.append(helper.make_node(operator, names, [output], domain=domain, **attributes))
-        return output
-
-    def session(self, outputs: Sequence[str], threads: int, prepack: bool = True) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.enable_mem_pattern = False  # it plans for one shape, and ours keep changing
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.disable_prepacking", str(int(not prepack)))
-        large = {name: array for name, array in self._constants.items() if array.nbytes > _INLINE_BYTES}
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in large.values()]
-        options.add_external_initializers(list(large), values)
-        graph = helper.make_graph(
-            self._nodes,
-            "encoder",
-            [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [None] * 3)],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            [_initialiser(name, array, name in large) for name, array in self._constants.items()],
-        )
-        versions = [helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=versions, ir_version=10)
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-
-    def _constant(self, array: np.ndarray) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants[name] = np.asarray(array, order="C")
-        return name
-
-
-def _initialiser(name: str, array: np.ndarray, external: bool) -> TensorProto:
-    tensor = TensorProto(name=name, dims=array.shape, data_type=helper.np_dtype_to_tensor_dtype(array.dtype))
-    if external:
-        tensor.data_location = TensorProto.EXTERNAL
-        tensor.external_data.add(key="location", value="memory")
-    else:
-        tensor.raw_data = array.tobytes()
-    return tensor
+_STREAMS = 8  # the most batches at once: further cores share them
 
 
 class Arithmetic(Protocol):
     """How the projections, which are most of the work, are computed."""
 
-    gelu: str
-
-    def project(self, graph: Graph, source: str, affines: Sequence[Affine], after_gelu: bool) -> list[str]:
-        """Add one projection of `source` for each affine."""
+    def project(self, rows: Node, affines: Sequence[Affine], source: Source) -> list[Node]:
+        """Add one projection of `rows` for each affine."""
 
 
-class Float32:
-    gelu = "none"
+class Floating:
+    """Its precision is chosen when the graph is compiled."""
 
     def __init__(self) -> None:
-        self.sources: list[str] = []  # in the order of the calls
+        self.inputs: list[Node] = []  # in the order of the calls
 
-    def project(self, graph: Graph, source: str, affines: Sequence[Affine], after_gelu: bool) -> list[str]:
-        self.sources.append(source)
-        return [
-            graph.add("Add", graph.add("FusedMatMul", source, weight, transB=1, domain=CONTRIB), bias)
-            for weight, bias in affines
-        ]
+    def project(self, rows: Node, affines: Sequence[Affine], source: Source) -> list[Node]:
+        self.inputs.append(rows)
+        return [ops.add(ops.matmul(rows, constant(weight), False, True), bias) for weight, bias in affines]
 
 
-def add_layers(graph: Graph, weights: Weights, arithmetic: Arithmetic) -> str:
-    """Add everything between the sum of the embeddings and the last layer's states."""
+def constant(array: np.ndarray) -> Node:
+    return ops.constant(np.ascontiguousarray(array), shared_memory=True)
 
-    def normalise(states: str, norm: Affine) -> str:
-        return graph.add("LayerNormalization", states, *norm, epsilon=weights.epsilon)
 
-    def project(source: str, affine: Affine, after_gelu: bool = False) -> str:
-        return arithmetic.project(graph, source, [affine], after_gelu)[0]
+def build(weights: Weights, arithmetic: Arithmetic, first_only: bool = False) -> Model:
+    """Return everything between the sum of the embeddings and the last layer's states.
 
-    bias = _position_bias(graph, weights)
-    states = normalise(INPUT, weights.norm)
+    Segments lie end to end, and are padded for attention alone. The inputs are:
+
+    - the sum, [1, tokens, dim];
+    - the token at each padded place, [segments, length];
+    - what to add to the attention that a place gets, [segments, 1 or heads, 1 or length, length];
+    - each token's place, [tokens].
+
+    The output is [1, tokens, dim], or with `first_only` each segment's first token, [1, segments, dim].
+
+    A layer norm's weight and bias move into whatever reads it. So the projections read plainly normalised
+    states, whose range is known.
+    """
+    summed = ops.parameter([1, -1, weights.dim], np.float32)
+    spread, places = ops.parameter([-1, -1], np.int32), ops.parameter([-1], np.int32)
+    plain = weights.position_bias is None
+    mask = ops.parameter([-1, 1, 1, -1] if plain else [-1, weights.heads, -1, -1], np.float32)
+    size = weights.dim // weights.heads
+
+    def normalise(states: Node) -> Node:
+        return ops.mvn(states, np.array([2]), True, weights.epsilon, "inside_sqrt")
+
+    def add_to(states: Node, norm: Affine, rows: Node, affine: Affine, source: Source) -> Node:
+        (change,) = arithmetic.project(rows, [Affine(affine.weight, affine.bias + norm.bias)], source)
+        return normalise(ops.add(change, ops.multiply(states, norm.weight)))
+
+    def attend(states: Node, qkv: Affine) -> Node:
+        thirds = list(map(Affine, np.split(qkv.weight, 3), np.split(qkv.bias, 3)))
+        thirds[0] = Affine(*(part * size**-0.5 for part in thirds[0]))
+        query, key, value = (
+            _swap(ops.gather(reshape(rows, -1, weights.heads, size), spread, 0))
+            for rows in arithmetic.project(states, thirds, "norm")
+        )
+        shares = ops.softmax(ops.add(ops.matmul(query, key, False, True), mask), 3)
+        return reshape(_swap(ops.matmul(shares, value, False, False)), 1, -1, weights.dim)
+
+    states, norm = normalise(summed), weights.norm
     for layer in weights.layers:
-        thirds = list(map(Affine, np.split(layer.qkv.weight, 3), np.split(layer.qkv.bias, 3)))
-        qkv = arithmetic.project(graph, states, thirds, False)
-        context = graph.add("MultiHeadAttention", *qkv, "", "", bias, num_heads=weights.heads, domain=CONTRIB)
-        # Add and LayerNormalization are five times as fast as the operator that fuses them.
-        states = normalise(graph.add("Add", project(context, layer.out), states), layer.attention_norm)
-        inner = graph.add("Gelu", project(states, layer.up), approximate=arithmetic.gelu)
-        states = normalise(graph.add("Add", project(inner, layer.down, True), states), layer.output_norm)
-    return states
+        context = ops.gather(attend(states, _after(norm, layer.qkv)), places, 1)
+        if first_only and layer is weights.layers[-1]:  # nothing reads the other tokens again
+            context, states = (ops.gather(rows, ops.gather(spread, 0, 1), 1) for rows in (context, states))
+        states, norm = add_to(states, norm, context, layer.out, "attention"), layer.attention_norm
+        (inner,) = arithmetic.project(states, [_after(norm, layer.up)], "norm")
+        inner = ops.gelu(inner, "erf")
+        states, norm = add_to(states, norm, inner, layer.down, "gelu"), layer.output_norm
+    return Model([ops.add(ops.multiply(states, norm.weight), norm.bias)], [summed, spread, mask, places])
 
 
-def _position_bias(graph: Graph, weights: Weights) -> str:
-    if weights.position_bias is None:
-        return ""
-    ends = graph.add("Expand", graph.add("Shape", INPUT, start=1, end=2), np.array([2]))
-    return graph.add("Slice", weights.position_bias[None], np.array([0, 0]), ends, np.array([2, 3]))
+def compile_graph(graph: Model, threads: int, halves: bool) -> Any:
+    """With `halves`, floating-point products run in bfloat16 on a CPU that has it."""
+    core = Core()
+    halves = halves and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    settings = {
+        "INFERENCE_PRECISION_HINT": "bf16" if halves else "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "NUM_STREAMS": min(threads, _STREAMS),
+        "ENABLE_HYPER_THREADING": True,
+        "ENABLE_CPU_PINNING": False,  # two workers on one machine would pin themselves to the same cores
+    }
+    return core.compile_model(graph, "CPU", settings)
+
+
+def reshape(rows: Node, *shape: int) -> Node:
+    return ops.reshape(rows, np.array(shape), False)
+
+
+def _swap(rows: Node) -> Node:
+    """Exchange the axes of the places and the heads."""
+    return ops.transpose(rows, np.array([0, 2, 1, 3]))
+
+
+def _after(norm: Affine, affine: Affine) -> Affine:
+    return Affine(affine.weight * norm.weight, affine.bias + steady_product(affine.weight, norm.bias))

@@ -8,27 +8,12 @@ import numpy as np
 
 from earlyrisk.errors import InputError
 
-LIMIT = 127
-
 Tokens = list[int] | np.ndarray  # a segment's ids, or float32 [tokens, dim] to read in place of its words
 
 _FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
 _WORDS = "embeddings.word_embeddings.weight"
 _TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
 _RELATIVE_BIAS = "encoder.relative_attention_bias.weight"
-
-
-def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the int8 form of `weight` [inputs, outputs], and the size of each output's step.
-
-    Without VNNI, x86 multiplies the weights of two neighbouring inputs by bytes of up to 255, and adds the
-    products in 16 bits that saturate. Keeping each such pair's sum within 128 prevents that, and keeps most
-    of the bit that the usual remedy, 7-bit weights, would lose.
-    """
-    pairs = weight[:-1:2] + weight[1::2]
-    largest = np.maximum(np.abs(weight).max(0), np.abs(pairs).max(0))
-    steps = np.maximum(largest, 1e-12) / LIMIT  # rounding adds at most 1 to a pair
-    return np.rint(weight / steps).astype(np.int8), steps
 
 
 def steady_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

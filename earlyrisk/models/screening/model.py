@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
 
 from earlyrisk.models.bundle import check_cleaning
 from earlyrisk.models.encoder import Embedded, Encoder, EncoderSpec, load_encoder
@@ -27,6 +28,8 @@ from earlyrisk.text.clean import CLEANING
 from earlyrisk.text.normalise import PLAIN, locate, plain
 
 WEIGHTS = "weights.safetensors"
+
+_NATIVE_THREADS = ThreadpoolController()
 
 Logits = dict[str, np.ndarray]  # by head
 
@@ -109,7 +112,9 @@ def read_judged(
     readings = [Reading(Signals(), (0, len(text)), 0.0, judged=False) for text in texts]
     plains = list(map(normalise, texts))
     if places := [place for place, text in enumerate(plains) if judges(text)]:
-        judged = read([texts[place] for place in places], [plains[place] for place in places])
+        # After a product, BLAS's other threads would spin for 0.1 s on the cores that the encoder needs.
+        with _NATIVE_THREADS.limit(limits=1, user_api="blas"):
+            judged = read([texts[place] for place in places], [plains[place] for place in places])
         for place, reading in zip(places, judged, strict=True):
             readings[place] = reading
     return readings
@@ -118,14 +123,16 @@ def read_judged(
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Screening:
     parsed = msgspec.convert(config, Config)
     check_cleaning(folder, parsed.cleaning, (CLEANING, PLAIN))
-    return Screening(*load_network(folder / WEIGHTS, parsed.encoder, device), parsed)
+    return Screening(*load_tuned(folder / WEIGHTS, parsed.encoder, device), parsed)
 
 
-def load_network(path: Path, spec: EncoderSpec, device: str | None) -> tuple[Encoder, dict[str, np.ndarray]]:
+def load_tuned(
+    path: Path, spec: EncoderSpec, device: str | None, int8: bool = True
+) -> tuple[Encoder, dict[str, np.ndarray]]:
     """Return the encoder with the file's changes merged in, and the file's other weights."""
     weights = {name: array.astype(np.float32) for name, array in load_file(path).items()}
     heads = {name: array for name, array in weights.items() if not name.startswith("encoder/")}
-    return load_encoder(spec, device, encoder_deltas(weights)), heads
+    return load_encoder(spec, device, encoder_deltas(weights), int8), heads
 
 
 def encoder_deltas(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

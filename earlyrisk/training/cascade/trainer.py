@@ -137,7 +137,7 @@ def _texts(files: Mapping[str, Files], role: str) -> list[str]:
 
 def _train_reader(labelled: Sequence[Passage], settings: Settings, job: Job) -> EncoderSpec:
     """Each stage is cached and checkpointed, so a second start goes on where the first one stopped."""
-    encoder, fits = load_encoder(settings.encoder, job.device), None
+    encoder, fits = load_encoder(settings.encoder, job.device, int8=False), None
     for number, stage in enumerate(settings.stages, 1):
         corpus = lessons(labelled, number, stage.replay, job.recipe.seed)
         schedule = msgspec.structs.replace(settings.schedule, learning_rate=stage.learning_rate)
