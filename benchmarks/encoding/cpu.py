@@ -39,7 +39,7 @@ def main() -> None:
                 peer = sentence_transformers(folder, "cpu", torch.bfloat16, batch)
                 contenders[f"sentence-transformers, bfloat16, batches of {batch}"] = peer
         contenders |= onnx_peers(folder, Path(scratch), seven_bits=not torch.cpu._is_vnni_supported())
-        contenders |= openvino_peers(folder)
+        contenders |= openvino_peers(folder, Path(scratch))
         contenders["earlyrisk, to embeddings"] = lambda workload: encoder.embed(workload.texts).vectors
         own = f"earlyrisk {arguments.model}, to committed alerts"
         contenders[own] = to_alerts = ToAlerts(arguments.model, encoder, Path(scratch))

@@ -34,13 +34,17 @@ class _MeanPooled(torch.nn.Module):
         super().__init__()
         self.model = AutoModel.from_pretrained(folder, attn_implementation="eager")
 
-    def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        return self.model(input_ids=ids).last_hidden_state.mean(1)
+    def forward(self, ids: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
+        states = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
+        return states.mean(1) if mask is None else (states * mask[..., None]).sum(1)
 
 
 def onnx_peers(folder: Path, scratch: Path, seven_bits: bool) -> dict[str, Contender]:
     """`seven_bits` is for CPUs without VNNI, on which ONNX Runtime's 8-bit weights saturate."""
-    exported = _export(folder, scratch / "float32.onnx")
+    exported, options = str(_export(folder, scratch / "float32.onnx", "ids")), FusionOptions("bert")
+    options.enable_gelu_approximation = True
+    options.enable_skip_layer_norm = False  # slower than its parts
+    optimize_model(exported, optimization_options=options, opt_level=0).save_model_to_file(exported)
     fragile = [
         node.name
         for node in onnx.load(exported).graph.node
@@ -62,22 +66,18 @@ def onnx_peers(folder: Path, scratch: Path, seven_bits: bool) -> dict[str, Conte
     return peers
 
 
-def _export(folder: Path, path: Path) -> Path:
-    example = (torch.ones(2, 9, dtype=torch.long),)
+def _export(folder: Path, path: Path, *inputs: str) -> Path:
+    example = tuple(1 - torch.eye(2, 9, dtype=torch.long) for _ in inputs)  # as a mask, it hides something
     model = _MeanPooled(folder).eval()
-    torch.onnx.export(model, example, path, dynamo=False, input_names=["ids"], dynamic_axes={"ids": [0, 1]})
-    options = FusionOptions("bert")
-    options.enable_gelu_approximation = True
-    options.enable_skip_layer_norm = False  # slower than its parts
-    optimize_model(str(path), optimization_options=options, opt_level=0).save_model_to_file(str(path))
+    axes = {name: [0, 1] for name in inputs}
+    torch.onnx.export(model, example, path, dynamo=False, input_names=list(axes), dynamic_axes=axes)
     return path
 
 
-def openvino_peers(folder: Path) -> dict[str, Contender]:
+def openvino_peers(folder: Path, scratch: Path) -> dict[str, Contender]:
     """OpenVINO's defaults compute in bfloat16 where the CPU has it."""
-    ids, stock = torch.ones(2, 9, dtype=torch.long), AutoModel.from_pretrained(folder)
-    padded = openvino.convert_model(stock, example_input={"input_ids": ids, "attention_mask": ids})
-    plain = openvino.convert_model(_MeanPooled(folder).eval(), example_input=ids)
+    padded = _export(folder, scratch / "padded.onnx", "ids", "mask")
+    plain = openvino.Core().read_model(_export(folder, scratch / "plain.onnx", "ids"))
     compressed = nncf.compress_weights(plain.clone())
     by_groups = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
     return {
@@ -87,7 +87,7 @@ def openvino_peers(folder: Path) -> dict[str, Contender]:
     }
 
 
-def _session(path: Path) -> _Embed:
+def _session(path: Path | str) -> _Embed:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
@@ -114,9 +114,7 @@ def _padded(folder: Path, compiled: openvino.CompiledModel, size: int) -> Conten
         segments, order, vectors = workload.segments, np.argsort(workload.lengths), []
         for batch in np.split(order, range(size, len(order), size)):
             inputs = tokenizer([segments[place] for place in batch], padding=True, return_tensors="np")
-            mask = inputs["attention_mask"]
-            states = compiled([inputs["input_ids"], mask])[0]
-            vectors.append(np.einsum("stw,st->sw", states, mask.astype(np.float32)))
+            vectors.append(compiled([inputs["input_ids"], inputs["attention_mask"]])[0])
         return np.concatenate(vectors)[np.argsort(order)]
 
     return embed

@@ -12,8 +12,6 @@ from earlyrisk.models.bundle import load_bundle
 from earlyrisk.models.encoder import Embedded, Encoder
 from earlyrisk.models.screening.language import can_judge
 
-FEED = 256  # posts in one commit
-
 
 class _Fitted:
     """Another encoder under the bundle's heads. It does all of its work, but the scores mean nothing."""
@@ -43,6 +41,4 @@ class ToAlerts:
     def __call__(self, workload: Workload) -> None:
         call = next(self._calls)  # new subjects each time, so that no post is dropped as already seen
         posts = [replace(post, subject=f"{call} {post.subject}") for post in workload.posts]
-        for start in range(0, len(posts), FEED):
-            batch = posts[start : start + FEED]
-            assert sum(assessment.judged for assessment in self._monitor.feed(batch)) == len(batch)
+        assert sum(assessment.judged for assessment in self._monitor.feed(posts)) == len(posts)

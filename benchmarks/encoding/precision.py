@@ -2,43 +2,32 @@
 
 python -m benchmarks.encoding.precision PATH [--model M] [--device D] [--subjects N]
 
-PATH is a collection with labels, and the bundle is of the cascade or screening kind.
+PATH is a collection with labels.
 """
 
 import argparse
+import os
 import random
-import shutil
-import tempfile
-from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from earlyrisk import collections, shipped
-from earlyrisk.engine.monitor import Monitor, batches
+from earlyrisk import collections
+from earlyrisk.engine.monitor import Monitor
+from earlyrisk.engine.scoring import batches
 from earlyrisk.metrics.decisions import evaluate
-from earlyrisk.models.bundle import MANIFEST
 from earlyrisk.records import Assessment, Round
 
 
-def assess(bundle: Path, exact: bool, device: str | None, rounds: list[Round]) -> list[Assessment]:
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(bundle, Path(scratch, "bundle"))
-        manifest = msgspec.json.decode((copy / MANIFEST).read_bytes())
-        config = manifest["config"]
-        for spec in (
-            [config["reader"], config["base"]["encoder"]] if "base" in config else [config["encoder"]]
-        ):
-            spec["exact"] = exact
-        (copy / MANIFEST).write_bytes(msgspec.json.encode(manifest))
-        with Monitor(copy, device=device) as monitor:
-            return [assessment for batch in batches(rounds) for assessment in monitor.feed(batch)]
+def assess(bundle: str, exact: bool, device: str | None, rounds: list[Round]) -> list[Assessment]:
+    os.environ["EARLYRISK_EXACT"] = str(int(exact))
+    with Monitor(bundle, device=device) as monitor:
+        return [assessment for batch in batches(rounds) for assessment in monitor.feed(batch)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path")
-    parser.add_argument("--model", type=Path, default=shipped.MODELS / "default")
+    parser.add_argument("--model", default="default")
     parser.add_argument("--device")
     parser.add_argument("--subjects", type=int, help="use a seeded sample of so many")
     arguments = parser.parse_args()

@@ -61,10 +61,7 @@ def main() -> None:
 def load(path):
     collection = read(path)
     return [
-        Person(
-            subject, collection.labels[subject], [[post.content for post in turn.posts] for turn in rounds]
-        )
-        for subject, rounds in collection.histories()
+        Person.of(subject, collection.labels[subject], rounds) for subject, rounds in collection.histories()
     ]
 
 

@@ -14,12 +14,13 @@ CLEANING = 1  # bundles record it: raise it whenever `clean` returns something e
 _LINK_CHARACTER = r"(?:[\w\#$%&*+/=@~|-]|[.,:;?!](?=[\w/\#%&=@-])|\([\w%,.-]{0,200}\)|[ ](?=amp;))"
 _DEBRIS = re.compile(
     rf"""
+    (?=[^a-gi-vx-z])(?:  # the look ahead only saves time
       (?P<entity>{ENTITY})
     | (?P<link>(?ai:\b(?:https?://|www\.){_LINK_CHARACTER}++|\[url\]))
     | (?P<handle>(?a:(?<!\w)@\w++))
     | (?P<control>[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff])
     | (?P<invisible>[\xad\u200b\u2060\ufeff])
-    """,
+    )""",
     re.VERBOSE,
 )
 _REPLACEMENTS = {"link": "", "handle": "@user", "control": " ", "invisible": ""}

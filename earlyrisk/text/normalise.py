@@ -11,13 +11,14 @@ PLAIN = 1  # bundles record it: raise it whenever `plain` returns something else
 
 _HABITS = re.compile(
     r"""
+    (?=[^ a-zA-Z0-9.,])(?:  # the look ahead only saves time
       (?P<apostrophe>['`´‘’ʼ′＇])
     | (?P<quote>[“”„«»])
     | (?P<dash>[–—])
     | (?P<dotted>İ)  # the only letter whose lower case is longer, which would move every later span
     | (?P<styled>[…\uff01-\uff5e\U0001d400-\U0001d7ff])
     | (?P<decoration>(?:[*_~^>\#|\\\[\]]|\(\)|@user\b|[\u200d\u2190-\u2bff\ufe0f\U0001f000-\U0001faff])+)
-    """,
+    )""",
     re.VERBOSE,
 )
 _REPLACEMENTS = {"apostrophe": "", "quote": '"', "dash": "-", "dotted": "i", "decoration": " "}

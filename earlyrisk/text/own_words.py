@@ -21,12 +21,13 @@ def _nested(depth: int) -> str:
 
 _QUOTED = re.compile(
     rf"""
+    (?=[\[<R]|[ ]{{0,3}}>)(?:  # the look ahead only saves time
       (?i:{_nested(4)})
     | \bRT[ ]@user\b[\s\S]*
     # Where an export has dropped the line breaks, only the first sentence is surely quoted.
     | \A{_MARK}(?=[^\n]*+\Z)[^.!?]*[.!?]*
     | ^[ ]{{0,3}}{_MARK}.*
-    """,
+    )""",
     re.VERBOSE | re.MULTILINE,
 )
 

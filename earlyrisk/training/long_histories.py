@@ -70,7 +70,7 @@ def load_long(files: Mapping[str, Files], gold: Sequence[Path], data: DataSettin
         collection = read(path, columns=data.layout(LONG).columns)
         labels = {**collection.labels, **given}
         controls += [
-            Person(subject, 0, [[post.content for post in turn.posts] for turn in rounds])
+            Person.of(subject, 0, rounds)
             for subject, rounds in collection.histories()
             if not labels.get(subject)
         ]

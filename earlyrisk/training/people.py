@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from earlyrisk.collections import Collection, read
 from earlyrisk.collections.labels.gold import read_gold
 from earlyrisk.errors import InputError
+from earlyrisk.records import Round
 from earlyrisk.training.sources import Files, unsplit
 from earlyrisk.training.splits import hold_out
 
@@ -21,6 +22,10 @@ class Person(NamedTuple):
     subject: str
     label: int
     rounds: list[list[str]]  # each post's content
+
+    @classmethod
+    def of(cls, subject: str, label: int, rounds: Iterable[Round]) -> "Person":
+        return cls(subject, label, [[post.content for post in turn.posts] for turn in rounds])
 
     @property
     def posts(self) -> list[str]:
@@ -90,9 +95,7 @@ def _gather(
         for subject, rounds in collections[path].histories():
             if subject not in labels[path]:
                 continue
-            new = Person(
-                subject, labels[path][subject], [[post.content for post in own.posts] for own in rounds]
-            )
+            new = Person.of(subject, labels[path][subject], rounds)
             for origin, known in namesakes[subject]:
                 repeated = all(old == own for old, own in zip(known.rounds, new.rounds, strict=False))
                 if known.label == new.label and (repeated or unsplit(origin) == unsplit(path)):

@@ -129,6 +129,11 @@ def test_a_base_of_another_kind_is_refused(data, tmp_path):
         train(load_recipe("default", ["base=light"]), data, tmp_path)
 
 
+def test_a_policy_that_the_bars_are_not_fitted_to_is_refused(data, tmp_path):
+    with pytest.raises(InputError, match=r"policy = threshold:0.7: .* Set first_bar"):
+        train(load_recipe("default", ["policy=threshold:0.7"]), data, tmp_path)
+
+
 def test_labels_find_their_passages_by_a_hash_of_the_post(tmp_path, caplog):
     rows = [f"2,A,{post_key('Calm. Much gloom.')},6,17", "2,N,000000000000,0,4"]
     (tmp_path / "labels.csv").write_text("\n".join(["stage,label,post,start,end", *rows]))

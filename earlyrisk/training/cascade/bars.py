@@ -8,9 +8,12 @@ from msgspec.structs import replace
 
 from earlyrisk.metrics.decisions import NO_ALERT, measure
 from earlyrisk.models.screening.history import Floor, HistoryRule
+from earlyrisk.monitor.policies import Threshold
 from earlyrisk.training.screening.history import regress
 from earlyrisk.tuning.thresholds import Budget, Measure
 from earlyrisk.tuning.validation import deal
+
+POLICY = Threshold(0.5)  # the bars are fitted to it
 
 _SHIFTS = np.arange(3, -1.5, -0.05)  # of the regression's bar, strictest first
 _RISES = np.arange(0, 20, 0.05)  # from the first post's bar to the late one
@@ -65,4 +68,4 @@ def fit_rule(
 
 
 def _alert(scores: np.ndarray) -> int:
-    return int(np.argmax(scores >= 0.5)) + 1 if scores.max(initial=0) >= 0.5 else NO_ALERT
+    return POLICY.first_alert(scores.tolist()) or NO_ALERT

@@ -20,8 +20,9 @@ from earlyrisk.models.encoder import EncoderSpec, load_encoder
 from earlyrisk.models.screening import model as screening
 from earlyrisk.models.screening.heads import CURRENT, FOCUS, OWN, SIGNALS
 from earlyrisk.models.screening.history import HistoryRule, judged_terms
+from earlyrisk.monitor.policies import built_in_policy
 from earlyrisk.text.own_words import OWN_WORDS
-from earlyrisk.training.cascade.bars import fit_rule
+from earlyrisk.training.cascade.bars import POLICY, fit_rule
 from earlyrisk.training.cascade.gates import fit_gates
 from earlyrisk.training.cascade.labelled_passages import invented_passages, mined_passages, read_passages
 from earlyrisk.training.cascade.lessons import Passage, lessons
@@ -39,7 +40,6 @@ from earlyrisk.training.sources import Files
 from earlyrisk.tuning.thresholds import Budget
 from earlyrisk.tuning.training_subjects import fingerprint, read_fitted
 
-POLICY = "threshold:0.5"
 _HISTORY_HEADS = ("depression", "stress", FOCUS, OWN, CURRENT)
 
 
@@ -65,6 +65,11 @@ class Settings(PeopleSettings, frozen=True, kw_only=True):
 
 def train(job: Job) -> dict[str, Any]:
     settings, seed = job.recipe.settings(Settings), job.recipe.seed
+    if built_in_policy(job.recipe.policy) != POLICY:
+        raise InputError(
+            f"policy = {job.recipe.policy}: a cascade's bars are fitted to {POLICY}. Set first_bar or "
+            "false_alarm_rate to move them, or give --policy when you run the bundle"
+        )
     base = _copy_base(settings.base, job)
     files = job.files("passages", "risk", LONG, optional=(*SIGNALS, CRISIS, "everyday", "forums"))
     data = load_data(job, settings, files)
@@ -105,7 +110,7 @@ def train(job: Job) -> dict[str, Any]:
         seed,
     )
     model = replace(model, config=msgspec.structs.replace(config, history=rule))
-    job.seal("cascade", model.config, POLICY)
+    job.seal("cascade", model.config, str(POLICY))
 
     # The bars were set on the controls, and the base was trained on people of its own.
     fitted = {*data.fingerprints, *(fingerprint(person.subject, person.rounds[0]) for person in controls)}
@@ -116,7 +121,7 @@ def train(job: Job) -> dict[str, Any]:
         "Languages judged": ", ".join(small.config.languages) or "all",
         **_lost_to_gates(model, data.long.crises.take(np.flatnonzero(data.long.crises.labels)).texts),
     }
-    bundle = Bundle(job.recipe.name, read_manifest(job.out).hash, POLICY, model)
+    bundle = Bundle(job.recipe.name, read_manifest(job.out).hash, str(POLICY), model)
     return report(
         job, settings, data._replace(fingerprints=list(fitted)), bundle, scores, design, list(tables)
     )
