@@ -1,4 +1,4 @@
-"""The encoder on a CPU. Segments lie end to end in batches, and each core takes one batch at a time."""
+"""The encoder on a CPU. Segments lie end to end in batches, which the cores take in turn."""
 
 import logging
 import os

@@ -1,6 +1,7 @@
 """The encoder's layers as an OpenVINO graph, built with no file and no exporter."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ Node = Any  # OpenVINO's annotations do not admit the arrays and nodes that its 
 Source = Literal["norm", "attention", "gelu"]  # what a projection reads the output of
 
 _STREAMS = 8  # the most batches at once: further cores share them
+_NARROW = 384  # a wider encoder's weights outgrow the cache, so two cores do better to share each batch
 
 
 class Arithmetic(Protocol):
@@ -89,12 +91,12 @@ def build(weights: Weights, arithmetic: Arithmetic, first_only: bool = False) ->
 
 def compile_graph(graph: Model, threads: int, halves: bool) -> Any:
     """With `halves`, floating-point products run in bfloat16 on a CPU that has it."""
-    core = Core()
+    core, team = Core(), 1 if graph.input(0).partial_shape[-1].get_length() <= _NARROW else 2
     halves = halves and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     settings = {
         "INFERENCE_PRECISION_HINT": "bf16" if halves else "f32",
         "INFERENCE_NUM_THREADS": threads,
-        "NUM_STREAMS": min(threads, _STREAMS),
+        "NUM_STREAMS": min(ceil(threads / team), _STREAMS),
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,  # two workers on one machine would pin themselves to the same cores
     }
