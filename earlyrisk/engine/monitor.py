@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 from uuid import uuid4
 
@@ -62,13 +63,18 @@ class Monitor:
         fold = Fold(self.policy, self.run.stream, self.run.name, self.run.uuid, keep_text)
         self.step = Step(self.bundle.model, fold, self.ledger, self.run)
         self._closed = False
+        self._turn = RLock()  # a signal handler may call `close` in the middle of `feed`
 
     def feed(self, posts: Post | Round | Iterable[Post | Round] | Any) -> Assessments:
         """Commit posts, or a DataFrame of them, as one batch. Return the new ones' assessments, in order."""
-        if self._closed:
-            raise InputError("this monitor is closed")
         now = time.time()
         batch = Batch([Arrival(_round(item, place), now) for place, item in enumerate(given_posts(posts), 1)])
+        with self._turn:
+            if self._closed:
+                raise InputError("this monitor is closed")
+            return self._assess(batch)
+
+    def _assess(self, batch: Batch) -> Assessments:
         if self._rejected:
             for arrival in batch.arrivals:
                 arrival.overtaken = round_rejection_id(arrival.round) in self._rejected
@@ -82,8 +88,12 @@ class Monitor:
         return Assessments(next(made[arrival.round.subject]) for arrival in batch.arrivals)
 
     def close(self) -> None:
-        self._closed = True
-        self.ledger.dispose()
+        """Wait for another thread's batch, then let go of the model and the ledger."""
+        with self._turn:
+            if not self._closed:
+                self._closed = True
+                del self.bundle, self.step
+            self.ledger.dispose()
 
     def __enter__(self) -> Self:
         return self

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Lock
 
 from sqlalchemy import (
     URL,
@@ -36,6 +37,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
+_ALEMBIC = Lock()  # its `op` and `context` are global to the process, whichever ledger is migrated
 
 
 class NoLedgerError(InputError):
@@ -190,7 +192,7 @@ def _migrate(engine: Engine, create: bool) -> None:
     from alembic import command
     from alembic.config import Config
 
-    with writing(engine, alone=True) as connection:
+    with _ALEMBIC, writing(engine, alone=True) as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(shipped.MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")

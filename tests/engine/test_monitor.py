@@ -1,5 +1,7 @@
 import json
 import random
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -201,3 +203,30 @@ def test_nothing_is_committed_when_the_model_dies_in_a_later_part(monkeypatch):
         monitor.feed([*[Post("a", "", title="0.9")] * 4, Post("a", "fatal")])
     assert model.calls[:2] == [2, 2]
     assert rows(monitor, "SELECT * FROM states") == rows(monitor, "SELECT * FROM alerts") == []
+
+
+@pytest.mark.parametrize("files", [[None] * 4, "abcd", "aaaa"], ids=["memory", "a file each", "one file"])
+def test_threads_make_monitors_at_once(tmp_path, files):
+    def alerts(file):
+        with scripted(db=file and tmp_path / file) as monitor:
+            return [bool(each.alert) for each in monitor.feed([Post("a", "0.1"), Post("a", "0.9")])]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(alerts, files)) == [[False, True]] * 4
+
+
+def test_threads_that_feed_one_monitor_take_turns():
+    with scripted() as monitor, ThreadPoolExecutor(4) as pool:
+        made = [each for (each,) in pool.map(monitor.feed, [Post("a", "0.9")] * 60)]
+    assert sorted(each.k for each in made) == list(range(1, 61))
+    assert [each.k for each in made if each.alert] == [1]
+
+
+def test_closing_frees_the_model_and_may_be_repeated(light_bundle):
+    with Monitor(light_bundle) as monitor:
+        model = weakref.ref(monitor.bundle.model)
+        monitor.feed(Post("a", "tea"))
+    assert model() is None
+    monitor.close()
+    with pytest.raises(InputError, match="closed"):
+        monitor.feed(Post("a", "tea"))
