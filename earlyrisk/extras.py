@@ -16,11 +16,11 @@ def missing_extra(error: BaseException) -> str | None:
     return None
 
 
-def import_extra(name: str) -> ModuleType:
-    """Import a module that is, or that imports, the library of an extra."""
+def import_extra(name: str, cause: str | None = None) -> ModuleType:
+    """Import a module that is, or that imports, the library of an extra. `cause` says why it is needed."""
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
         if remedy := missing_extra(error):
-            raise InputError(remedy) from None
+            raise InputError(f"{cause}, so {remedy}" if cause else remedy) from None
         raise

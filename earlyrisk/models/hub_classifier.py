@@ -100,6 +100,7 @@ def load(text: str, device: str | None) -> Bundle:
 
 
 def _fast(checkpoint: Checkpoint, device: str) -> tuple[Segmenter, Logits]:
+    tokenizer = checkpoint.tokenizer()  # it may need an extra, which is better said before the weights load
     config, tensors = checkpoint.config(), name_tensors(checkpoint.tensors(), {})
     head = _HEADS[family_name(config)]
     try:
@@ -109,13 +110,15 @@ def _fast(checkpoint: Checkpoint, device: str) -> tuple[Segmenter, Logits]:
         raise InputError(
             f"the checkpoint in {checkpoint.folder} is no whole classifier: it lacks {error.args[0]}"
         ) from None
-    segmenter = Segmenter(checkpoint.tokenizer(), weights.window)
+    segmenter = Segmenter(tokenizer, weights.window)
     network = load_network(weights, "cls", device)
     return segmenter, lambda groups: output.project(head.activation(hidden.project(network.run(groups))))
 
 
 def _through_transformers(checkpoint: Checkpoint, device: str) -> tuple[Segmenter, Logits]:
-    network = import_extra("earlyrisk.models.encoder.auto").AutoClassifier(checkpoint.folder, WINDOW, device)
+    cause = f"earlyrisk has no code of its own for the architecture of {checkpoint.spec.name}"
+    auto = import_extra("earlyrisk.models.encoder.auto", cause)
+    network = auto.AutoClassifier(checkpoint.folder, WINDOW, device)
     return Segmenter(checkpoint.tokenizer(), network.window), network.run
 
 

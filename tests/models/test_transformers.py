@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -166,3 +167,32 @@ def test_a_checkpoint_with_no_head_or_no_plain_label_is_refused(checkpoint, tiny
     for label in ("", ":anger"):
         with pytest.raises(InputError, match="it has: joy, fear"):
             load_bundle(f"hf:{folder}{label}")
+
+
+@pytest.mark.parametrize(
+    ("family", "renamed", "cause"),
+    [
+        ("bert", {"tokenizer.json": "vocab.txt"}, "has no tokenizer.json, so this needs transformers"),
+        ("bert", {"model.safetensors": "pytorch_model.bin"}, "are not safetensors, so this needs torch"),
+        ("gpt2", {}, "no code of its own for the architecture of .*, so this needs torch"),
+    ],
+)
+def test_the_plain_install_says_why_it_needs_an_extra_before_it_reads_weights(
+    checkpoint, monkeypatch, family, renamed, cause
+):
+    folder, _ = checkpoint(family, AutoModelForSequenceClassification)
+    (folder / "model.safetensors").write_text("unreadable")
+    for old, new in renamed.items():
+        (folder / old).rename(folder / new)
+    monkeypatch.delitem(sys.modules, "earlyrisk.models.encoder.auto", raising=False)
+    for library in ("torch", "transformers"):
+        monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(InputError, match=cause):
+        load_bundle(f"hf:{folder}", "cpu")
+
+
+def test_a_download_is_announced_once_by_name(checkpoint, monkeypatch, caplog):
+    folder, _ = checkpoint("bert", AutoModelForSequenceClassification)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: folder)
+    load_bundle("hf:some/classifier", "cpu")
+    assert caplog.messages == ["downloading the encoder some/classifier from the Hugging Face hub"]

@@ -1,6 +1,7 @@
 """Finds and reads an encoder's files. A cached encoder needs no request, and no import of transformers."""
 
 import json
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from earlyrisk.extras import import_extra
 from earlyrisk.models.bundle import file_sha256
 from earlyrisk.models.encoder.spec import EncoderSpec
 from earlyrisk.records import digest
+
+log = logging.getLogger(__name__)
 
 CONFIG = "config.json"
 TOKENIZER = "tokenizer.json"
@@ -44,7 +47,7 @@ class Checkpoint:
 
     def tokenizer(self) -> Tokenizer:
         if not (self.folder / TOKENIZER).is_file():
-            auto = import_extra("transformers").AutoTokenizer
+            auto = import_extra("transformers", f"{self.spec.name} has no {TOKENIZER}").AutoTokenizer
             built = auto.from_pretrained(self.folder, trust_remote_code=False)
             if not hasattr(built, "backend_tokenizer"):
                 raise InputError(f"{self.folder} has no {TOKENIZER}, and transformers cannot make one for it")
@@ -71,7 +74,8 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 def _read_tensors(path: Path) -> dict[str, np.ndarray]:
     if path.suffix != ".safetensors":
-        tensors = import_extra("torch").load(path, map_location="cpu", weights_only=True)
+        torch = import_extra("torch", f"the weights in {path} are not safetensors")
+        tensors = torch.load(path, map_location="cpu", weights_only=True)
         return {name: tensor.float().numpy() for name, tensor in tensors.items()}
     try:
         return load_file(path)
@@ -143,6 +147,8 @@ def _download(spec: EncoderSpec) -> Path:
     def fetch(names: list[str], revision: str | None) -> Path:
         return Path(snapshot_download(spec.name, revision=revision, allow_patterns=names))
 
+    # A warning, so that a program that has set up no logging shows it too, above the hub's progress bars.
+    log.warning("downloading the encoder %s from the Hugging Face hub", spec.name)
     try:
         folder = fetch(
             [CONFIG, *VOCABULARIES, *MORE_VOCABULARIES, *TOKENIZER_SETTINGS, *MORE_SETTINGS], spec.revision
