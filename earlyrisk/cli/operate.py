@@ -7,6 +7,7 @@ import logging
 import math
 import os
 import select
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -214,13 +215,16 @@ def status_command(
     with briefly(db) as ledger:
         name = run or find_run(ledger, None).name
         facts = status(ledger, name, stream_of(ledger, name, stream), kafka)
-        by_file = facts["lag"] is None and find_run(ledger, name).driver == "run"
+        driver = facts["role"] and find_run(ledger, name).driver
     if as_json:
         print_json(facts)
         return
     webhooks, warnings = facts.pop("webhooks"), facts.pop("warnings")
-    if by_file:
+    if driver == "run" and facts["lag"] is None:
         del facts["unpublished"]  # it has no topics
+    days = facts.pop("keep_posts_days")
+    if driver == "worker":
+        facts["keep_posts_days"] = "forever" if days is None else f"{days:g}"
     print_facts(facts, as_json)
     for each in webhooks:
         oldest = (
@@ -234,14 +238,23 @@ def status_command(
 
 
 @commands.command("promote")
-def promote_command(run: RunName, db: Db = DEFAULT_DB, as_json: Json = False) -> None:
+def promote_command(
+    run: RunName, db: Db = DEFAULT_DB, kafka: OptionalKafka = None, as_json: Json = False
+) -> None:
     """Make a shadow the live run. People whom it found, and the stream has not alerted, are alerted now."""
     from earlyrisk.ledger.database import open_ledger
     from earlyrisk.ledger.runs import find_run, promote
+    from earlyrisk.stream.status import promotion_warnings
 
+    start_logging()
     ledger = open_ledger(db, create=False)
     facts = {"run": run, **promote(ledger, find_run(ledger, run))}
-    print_facts(facts if as_json else facts | {"retired": ", ".join(facts["retired"]) or None}, as_json)
+    warnings = promotion_warnings(ledger, find_run(ledger, run), kafka)
+    shown = {"warnings": warnings} if as_json else {"retired": ", ".join(facts["retired"]) or None}
+    print_facts(facts | shown, as_json)
+    sys.stdout.flush()
+    for warning in warnings:
+        print(f"\nWARNING: {cell(warning)}.", file=sys.stderr)
 
 
 @commands.command("retire")

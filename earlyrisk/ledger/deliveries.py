@@ -1,7 +1,7 @@
 """What each webhook has accepted. All else that the stream has raised is undelivered, tried or not."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -26,21 +26,26 @@ class Backlog(Struct):
 
 
 def record_deliveries(
-    engine: Engine, stream: str, name: str, receiver: str, outcomes: Mapping[str, str | None], replaces: bool
+    engine: Engine,
+    stream: str,
+    name: str,
+    receivers: Sequence[str],
+    outcomes: Mapping[str, str | None],
+    replaces: bool,
 ) -> bool:
     """Store each notice's error, or None if it was accepted. Return False if the ledger lacks the stream.
 
     With `replaces`, a follower that is new to the ledger retires the others of the same receiver, until they
-    report again.
+    report again. `receivers` holds that receiver's name, and then any that it had before.
     """
     with writing(engine) as connection:
         stream_id = connection.scalar(select(streams.c.id).where(streams.c.name == stream))
         if stream_id is None:
             return False
-        same = (followers.c.stream_id == stream_id, followers.c.receiver == receiver)
+        same = (followers.c.stream_id == stream_id, followers.c.receiver.in_(receivers))
         if replaces and name not in connection.scalars(select(followers.c.name).where(*same)).all():
             connection.execute(update(followers).where(*same).values(retired=True))
-        bulk.insert(connection, followers, [(stream_id, name, receiver, False)], "update")
+        bulk.insert(connection, followers, [(stream_id, name, receivers[0], False)], "update")
         now = time.time()
         rows = [
             (stream_id, name, id, None if error else now, error) for id, error in sorted(outcomes.items())

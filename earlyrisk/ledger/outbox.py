@@ -84,6 +84,23 @@ def run_rejections(engine: Engine, run: Run) -> list[Rejection]:
     return sorted(found, key=lambda each: (each.partition or 0, each.offset or 0, each.id))
 
 
+def rejected_since(engine: Engine, run: Run, since: float) -> int:
+    """Count what the run has rejected after that time, and not assessed since.
+
+    Only a live run's rejection has a time. One without counts for as long as its run is a shadow.
+    """
+    own, timed = tables.unassessed, tables.rejections
+    both = own.outerjoin(timed, (timed.c.stream_id == run.stream_id) & (timed.c.id == own.c.id))
+    recent = timed.c.committed_at > since
+    if run.role == "shadow":
+        recent |= timed.c.id.is_(None)
+    with engine.connect() as connection:
+        return (
+            connection.scalar(select(func.count()).select_from(both).where(own.c.run_id == run.id, recent))
+            or 0
+        )
+
+
 def retryable(engine: Engine, run: Run, topic_id: str) -> list[Rejection]:
     """Return the run's rejections of that topic's messages, and not those of an earlier topic of its name."""
     found = run_rejections(engine, run)

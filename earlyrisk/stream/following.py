@@ -20,6 +20,7 @@ from earlyrisk.ledger.database import NoLedgerError, open_ledger
 from earlyrisk.ledger.deliveries import record_deliveries, undelivered_ids
 from earlyrisk.ledger.erasure import Erasure, erasure_digest, erasures
 from earlyrisk.records import Alert, Followup
+from earlyrisk.stream import counted
 from earlyrisk.stream.register import Register
 from earlyrisk.stream.retry import Patience, outages
 from earlyrisk.stream.topics import Topics
@@ -128,8 +129,9 @@ class Follower:
         self._register = Register(self.topics)
         # Each webhook keeps its own place, so that a look from a terminal takes no alert away from it.
         self._name = self.name or (self.webhook.name if self.webhook else "terminal")
-        names = [self._name, self.webhook.receiver] if self.webhook and not self.name else [self._name]
-        self._groups = [f"{self.topics.names['decisions']}.{name}" for name in names]
+        unnamed = None if self.name else self.webhook
+        self._receivers = [unnamed.receiver, unnamed.former_receiver] if unnamed else []
+        self._groups = [f"{self.topics.names['decisions']}.{name}" for name in (self._name, *self._receivers)]
 
     def follow(self, *, from_start: bool = False, once: bool = False) -> None:
         """Deliver until told to stop; with `once`, until the topics' present end."""
@@ -137,7 +139,8 @@ class Follower:
         while not self.patience(self._follow_topics, once):
             log.warning("the stream's topics changed: reading them from their start")
         if once and self._failed:
-            raise ServiceError(f"the webhook has not accepted {len(self._failed)} alerts: run this again")
+            left = counted(len(self._failed), "alert")
+            raise ServiceError(f"the webhook has not accepted {left}: run this again")
 
     def _extents(self) -> tuple[dict[TopicPartition, str], dict[TopicPartition, int]]:
         """Return each partition's topic id, and its end. Alerts come first."""
@@ -189,10 +192,11 @@ class Follower:
         own, *receivers = map(self.topics.places, self._groups)
         if own or not any(receivers):
             return own
-        log.info(
-            "this URL carries on from an earlier one of the same receiver; --from-start sends every alert"
+        log.warning(
+            "this URL is taken for an earlier one with a new token, and carries on where that one stopped. "
+            "If it is another receiver, give it a --name"
         )
-        return receivers[0]
+        return next(filter(None, receivers))
 
     def _take_all(
         self,
@@ -279,7 +283,7 @@ class Follower:
         for part, place in places.items():
             failed = [offset for _, where, offset in self._failed.values() if where == part]
             offsets[part] = place.after(read[part], failed).saved(identities[part])
-        for group in self._groups:
+        for group in self._groups[:2]:  # several receivers can share a former one, so that is only read
             self.topics.save_places(group, offsets)
         if not (self.webhook and self.ledger.url) or self.ledger.attempt(self._report):
             self._unreported = {}
@@ -291,10 +295,9 @@ class Follower:
             self._unreported |= dict.fromkeys(self._done.intersection(owed or ()))
 
     def _report(self, engine: Engine) -> bool:
-        assert self.webhook
-        receiver = self.name or self.webhook.receiver
+        receivers = self._receivers or [self._name]
         stream, outcomes = self.topics.stream, self._unreported
-        if not record_deliveries(engine, stream, self._name, receiver, outcomes, not self._from_start):
+        if not record_deliveries(engine, stream, self._name, receivers, outcomes, not self._from_start):
             raise NoLedgerError(stream)
         return True
 

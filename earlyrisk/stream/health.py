@@ -19,6 +19,7 @@ _COUNTERS = {
     "alerts": "Alerts committed",
     "followups": "Follow-ups committed",
     "out_of_order": "Times that a subject's post came out of order, or on another partition",
+    "unreadable_time": "Messages taken without their time, which could not be read",
     "rejected": "Messages rejected",
     "missed": "Messages that Kafka deleted unread",
 }

@@ -17,7 +17,7 @@ from earlyrisk.ledger.outbox import rejection_id, retryable
 from earlyrisk.ledger.recall import stored_states
 from earlyrisk.monitor.fold import Arrival
 from earlyrisk.records import MAX_ID_LENGTH, storable
-from earlyrisk.stream import messages
+from earlyrisk.stream import counted, messages
 from earlyrisk.stream.fetching import Fetch, Pace
 from earlyrisk.stream.retry import outages
 from earlyrisk.stream.status import unread
@@ -40,6 +40,7 @@ class Tally:
     rejected: int = 0
     followups: int = 0
     out_of_order: int = 0  # subjects
+    unreadable_time: int = 0  # messages
     rewound: bool = False  # the ledger is behind the batch's offsets, so nothing was committed
     gaps: dict[int, int] = field(default_factory=dict)  # messages that each partition lost unread
     alert_delays: list[float] = field(default_factory=list)
@@ -107,7 +108,8 @@ class Intake:
             gone += len(chunk) - len(records)
             retried = [rejection_id(topic_id, record.partition, record.offset) for record in records]
             self._committed(assess(self._step, Fetch(topic_id, records), retried))
-        log.info("tried %d rejected messages again; Kafka no longer has %d", len(rejections) - gone, gone)
+        lost = f"; Kafka no longer has {counted(gone, 'other')}" if gone else ""
+        log.info("tried %s again%s", counted(len(rejections) - gone, "rejected message"), lost)
 
     @outages()
     def take(self, fetch: Fetch) -> None:
@@ -143,7 +145,7 @@ class Intake:
 
 def assess(step: Step, fetch: Fetch, retried: Collection[str] = ()) -> Tally:
     started = time.monotonic()
-    batch = _decode(fetch)
+    batch, unreadable_time = _decode(fetch)
     batch.retried, decoded = retried, len(batch.arrivals)
     _name_by_key(step, batch, fetch)
     try:
@@ -157,6 +159,7 @@ def assess(step: Step, fetch: Fetch, retried: Collection[str] = ()) -> Tally:
         size=_size(batch, fetch, decoded),
         seconds=time.monotonic() - started,
         rejected=len(batch.rejections),
+        unreadable_time=unreadable_time,
         followups=sum(each.followup is not None for advance in advances for each in advance.assessments),
         out_of_order=sum(
             advance.moved or any(each.late for each in advance.assessments) for advance in advances
@@ -197,16 +200,22 @@ def _size(batch: Batch, fetch: Fetch, decoded: int) -> int:
     return sum(len(post.text) for arrival in batch.arrivals for post in arrival.round.posts)
 
 
-def _decode(fetch: Fetch) -> Batch:
+def _decode(fetch: Fetch) -> tuple[Batch, int]:
+    """Also return how many of the messages have a time that cannot be read."""
     batch = Batch([], [], fetch.spans, fetch.topic_id)
-    now = time.time()
+    now, unreadable = time.time(), 0
+
+    def lost_time() -> None:
+        nonlocal unreadable
+        unreadable += 1
+
     for record in fetch.records:
         partition, offset = record.partition, record.offset
         try:
-            round = messages.decode(record.value, f"{fetch.topic_id}:{partition}:{offset}")
+            round = messages.decode(record.value, f"{fetch.topic_id}:{partition}:{offset}", lost_time)
         except messages.UnusableError as error:
             batch.reject_message(partition, offset, str(error), error.subject)
         else:
             received = min(now, record.timestamp / 1000) if record.timestamp_type == 1 else now
             batch.arrivals.append(Arrival(round, received, partition, offset))
-    return batch
+    return batch, unreadable

@@ -1,6 +1,7 @@
 """The posts topic's messages. One message is one whole round: a post, or a thread."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -40,8 +41,8 @@ def encode(round: Round) -> bytes:
     return msgspec.json.encode(round.posts[0] if single else round)
 
 
-def decode(value: bytes | None, default_id: str) -> Round:
-    """Raise `UnusableError` unless the message can be assessed."""
+def decode(value: bytes | None, default_id: str, lost_time: Callable[[], object] = lambda: None) -> Round:
+    """Raise `UnusableError` unless the message can be assessed. Call `lost_time` if a time is unreadable."""
     if value is None:
         raise UnusableError("the message has no value")
     try:
@@ -53,13 +54,32 @@ def decode(value: bytes | None, default_id: str) -> Round:
             return round
     except (ValueError, msgspec.DecodeError, RecursionError):
         pass
-    fields = _parse(value)
+    fields, dropped = _parse(value), set()
     try:
-        round = _round(fields, default_id)
+        try:
+            round = _round(fields, default_id)
+        except InputError:
+            dropped = _drop_unreadable(fields)
+            round = _round(fields, default_id)
         _check(round)
     except InputError as error:
         raise UnusableError(str(error), _subject(fields)) from None
+    if "time" in dropped:
+        lost_time()
     return round
+
+
+def _drop_unreadable(fields: dict[str, Any]) -> set[str]:
+    """Remove the unreadable values that a post can be assessed without. Return their keys."""
+    dropped = set()
+    for post in [fields, *(fields["posts"] if _objects(fields.get("posts")) else ())]:
+        for key in post.keys() & {"time", "round"}:
+            try:
+                _post({"subject": "any", "text": "", key: post[key]})
+            except InputError:
+                del post[key]
+                dropped.add(key)
+    return dropped
 
 
 def _check(round: Round) -> None:
@@ -125,6 +145,8 @@ def _post(fields: dict[str, Any]) -> Post:
     }
     if fields.get("subject") in (None, ""):
         raise InputError("the subject is missing")
+    if isinstance(fields["subject"], bool):
+        raise InputError("the subject is true or false, not a string or a number")
     kept = {key: value for key, value in kept.items() if value}
     return replace(as_post(fields | dict.fromkeys(kept, "kept")), **kept)
 

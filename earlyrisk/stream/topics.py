@@ -88,7 +88,10 @@ class Topics:
         with self._connected() as admin:
             configs = self._configs(admin, list(self._describe(admin)))
         absent = [kind for kind in _WITHOUT if "posts" in configs and kind not in configs]
-        return [f"{self.names[kind]} is missing or not allowed: {_WITHOUT[kind]}" for kind in absent] + [
+        cure = "A worker creates it, if its Kafka user may"
+        return [
+            f"{self.names[kind]} is missing or not allowed: {_WITHOUT[kind]}. {cure}" for kind in absent
+        ] + [
             f"{self.names[kind]} {limit}"
             for kind, config in configs.items()
             for limit in _limits(kind, config)

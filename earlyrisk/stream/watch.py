@@ -20,6 +20,7 @@ from earlyrisk.ledger.deliveries import backlogs
 from earlyrisk.ledger.queries import unassessed
 from earlyrisk.ledger.reviews import review_figures
 from earlyrisk.ledger.runs import Run, find_run
+from earlyrisk.stream import counted
 from earlyrisk.stream.retry import outages
 from earlyrisk.stream.status import lateness, run_warnings, unread, watched_runs
 from earlyrisk.stream.topics import Topics
@@ -132,7 +133,7 @@ class Watch:
         retention.mark_offsets(self._ledger, self._run.stream_id, topic_id, keep)
         before = retention.expiry(self._ledger, self._run.stream_id, topic_id, keep).before
         if count := self._topics.delete_posts(topic_id, before):
-            log.info("deleted %d messages that every run has read", count)
+            log.info("deleted %s that every run has read", counted(count, "message"))
 
     def _delivery_gauges(self) -> Iterator[GaugeMetricFamily]:
         webhooks = backlogs(self._ledger, self._run.stream_id)

@@ -3,6 +3,7 @@
 import gc
 import logging
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,7 +16,7 @@ from earlyrisk.engine.monitor import Monitor
 from earlyrisk.errors import InputError, ServiceError
 from earlyrisk.ledger.database import stored
 from earlyrisk.ledger.retention import keep_seconds, set_keep_seconds
-from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT, cache
+from earlyrisk.stream import DAY, PARTITIONS, SESSION_TIMEOUT, STALL_TIMEOUT, cache, counted
 from earlyrisk.stream.agent import Agent, run_to_end
 from earlyrisk.stream.health import Health
 from earlyrisk.stream.intake import Intake, Tally
@@ -30,6 +31,7 @@ from earlyrisk.stream.watch import Watch
 log = logging.getLogger(__name__)
 
 STALLS_BEFORE_LEAVING = 5  # a worker that one batch holds for so many stall timeouts leaves its partitions
+REMIND_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Worker:
         self._intake = Intake(step, self._topics, self._long_posts, self._committed, self._claim)
         self._agent = Agent(self._intake, patience)
         self._told: set[str] = set()
+        self._unreadable_times, self._reminded_at = 0, -math.inf
         self._relay = Relay(self._ledger, self._run.stream_id, topics(), patience)
         self._watch = Watch(self._ledger, self._run, self._watched, settings.stall_timeout)
         health.problems, health.warnings = self._problems, lambda: self._watch.warnings
@@ -159,8 +162,20 @@ class Worker:
             self._warn_once("could not use a message")
         if tally.out_of_order:
             self._warn_once("a subject's posts came out of order, or on several partitions")
+        if tally.unreadable_time:
+            self._warn_of_times(tally.unreadable_time)
         for partition, count in tally.gaps.items():
-            log.error("Kafka deleted %d unread messages of partition %d", count, partition)
+            log.error("Kafka deleted %s of partition %d", counted(count, "unread message"), partition)
+
+    def _warn_of_times(self, count: int) -> None:
+        self._unreadable_times += count
+        if time.monotonic() > self._reminded_at + REMIND_SECONDS:
+            self._reminded_at = time.monotonic()
+            log.warning(
+                "%s so far had an unreadable time. Such a post is assessed without one: "
+                "send times such as 2024-01-31T18:30:00Z",
+                counted(self._unreadable_times, "message"),
+            )
 
     def _warn_once(self, fault: str) -> None:
         """A producer's mistake can be in every batch. `status` and the metrics count them all."""

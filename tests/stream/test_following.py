@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from kafka import OffsetAndMetadata, TopicPartition
 
 from earlyrisk import Monitor, Post
+from earlyrisk.ledger.deliveries import record_deliveries
 from earlyrisk.records import digest
 from earlyrisk.stack.servers import free_ports
 from earlyrisk.stream.following import Follower, LedgerLink, Place
@@ -120,7 +121,7 @@ def test_one_refused_alert_blocks_no_other_shows_in_status_and_is_retried_across
     alert("a", "bad", "c")
     receiver.refused.add("bad")
     first = command(*hook)
-    assert (first.code, "has not accepted 1 alerts" in first.err) == (1, True)
+    assert (first.code, "has not accepted 1 alert:" in first.err) == (1, True)
     alert("d")  # while no follower runs
     status = command("status", "--run", rig.name, "--json").json
     (webhook,), (bad,) = status["webhooks"], rig.rows("SELECT id FROM alerts WHERE subject = 'bad'")[0]
@@ -147,6 +148,31 @@ def test_a_new_token_sends_only_what_is_owed_and_another_path_gets_everything(ri
     assert subjects(command(*hook, receiver.url.replace("t0ken", "n3w") + "?key=x")) == ["a", "c"]
     assert [each.undelivered for each in rig.status()["webhooks"]] == [0]
     assert subjects(command(*hook, receiver.url.replace("hook", "archive"))) == ["a", "b", "c"]
+
+
+def test_two_teams_on_one_host_each_get_everything_and_both_show_in_status(rig, alert, command, receiver):
+    hook = ("alerts", "--run", rig.name, "--once", "--webhook")
+    alert("a")
+    assert subjects(command(*hook, receiver.url.replace("t0ken", "team-a"))) == ["a"]
+    alert("b")
+    assert subjects(command(*hook, receiver.url.replace("t0ken", "team-b"))) == ["a", "b"]
+    assert sorted(each.undelivered for each in rig.status()["webhooks"]) == [0, 1]
+
+
+@pytest.mark.parametrize("token", ["t0ken", "n3w"])
+def test_a_follower_of_the_second_release_carries_on_even_with_a_new_token(
+    rig, alert, command, receiver, token
+):
+    alert("a", "b")
+    topic, url = rig.topics.names["decisions"], receiver.url.replace("hook", "team-a")
+    name = f"webhook-{digest(url)[:12]}"
+    stored = f"receiver-{digest(f'127.0.0.1:{receiver.server_port}', '', '*', '*')[:12]}"
+    place = OffsetAndMetadata(1, rig.topics.ensure()["decisions"], -1)
+    for group in (name, stored):
+        rig.topics.save_places(f"{topic}.{group}", {TopicPartition(topic, 0): place})
+    record_deliveries(rig.ledger, rig.name, name, [stored], {}, False)
+    result = command("alerts", "--run", rig.name, "--once", "--webhook", url.replace("t0ken", token))
+    assert (subjects(result), [each.undelivered for each in rig.status()["webhooks"]]) == (["b"], [0])
 
 
 def test_deliveries_and_a_new_token_that_a_restore_took_from_the_ledger_are_reported_again(
@@ -222,7 +248,10 @@ def test_alerts_are_delivered_while_the_ledger_is_away_and_none_is_made(
     [
         ("https://user:pw@example.org/hook/B7x?token=1", True),
         ("https://example.org/hook/abcdefabcdefabcdef", True),
+        ("https://example.org/hook/ab-3f", True),
         ("https://example.org/hook/archive", False),
+        ("https://example.org/hook/team-a", False),
+        ("https://example.org/hook/night_shift", False),
         ("https://example.org:8443/hook/T1", False),
     ],
 )

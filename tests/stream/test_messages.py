@@ -1,14 +1,17 @@
 import json
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earlyrisk import InputError, Post, Round, read
+from earlyrisk import InputError, Monitor, Post, Round, read
 from earlyrisk.collections.values import as_subject
-from earlyrisk.records import MAX_ROUND_BYTES
+from earlyrisk.ledger.outbox import rejection_id, store_rejections
+from earlyrisk.records import MAX_ROUND_BYTES, Rejection
 from earlyrisk.stream import messages
+from tests.stream.rig import until
 
 
 def post(**fields):
@@ -25,7 +28,7 @@ BAD = [
     (b'{"subject": "a", "other": "marmalade"}', "text"),
     (post(text="", posts=["marmalade"]), "posts is not a list of JSON objects"),
     (post(text=["marmalade"]), "text"),
-    (post(time="marmalade"), "time"),
+    (post(subject=True), "true or false"),
     (post(subject=""), "subject"),
     (post(subject="[deleted]"), "stands for many people"),
     (post(subject="a\0"), "subject holds a NUL"),
@@ -40,6 +43,7 @@ GOOD = [
     post(text="nul \0 and half a pair \ud83d"),
     post(title=None, time=None, id=None),
     post(time="2020-01-02 03:04:05"),
+    post(time="marmalade"),
     post(text=""),
     b"\xef\xbb\xbf" + post(),
     b'{"subject": "a", "id": "thread", "posts": []}',
@@ -56,11 +60,44 @@ def test_bad_messages_between_good_ones_are_rejected_with_a_reason_and_offsets_m
     assert [each["offset"] for each in rejections] == list(range(1, 2 * len(BAD), 2))
     for rejection, (_, reason) in zip(rejections, BAD, strict=True):
         assert reason in rejection["reason"]
-    assert [each["subject"] for each in rejections if "time" in each["reason"]] == ["a"]
+    assert [each["subject"] for each in rejections if "id has" in each["reason"]] == ["a"]
     assert "marmalade" not in json.dumps(rejections) + worker.log.read_text()
     assert rig.rows("SELECT k FROM states") == [(len(BAD) + len(GOOD) + 1,)]
     (alert,) = rig.read("decisions")  # only the end of the 1 MB post alerts
     assert (alert["post"], alert["evidence"][0]["end"]) == ("long", 1_000_005)
+
+
+@pytest.mark.parametrize(
+    "time", ["soon", "March 2020", "03/04/2025", "1 May 2025 8:00 CST", True, {"$date": 1}]
+)
+def test_an_unreadable_time_costs_no_post_and_is_reported_once_a_message(time):
+    thread = post(
+        text="", time=time, posts=[{"text": "one", "time": time}, {"text": "two", "time": 1740816000}]
+    )
+    for value, years in ((post(time=time), [None]), (thread, [None, 2025])):
+        round = messages.decode(value, "default", lost_time := Mock())
+        assert ([each.time and each.time.year for each in round.posts], lost_time.call_count) == (years, 1)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"round": "final"}, *({"time": time} for time in ("", "0000-00-00", "1899-12-30", "9999-01-02", -1))],
+)
+def test_a_stand_in_date_or_an_odd_round_is_left_out_unreported(fields):
+    round = messages.decode(post(**fields), "default", lost_time := Mock())
+    assert (round.posts, lost_time.called) == ((Post("a", "marmalade"),), False)
+
+
+def test_a_post_once_rejected_for_its_time_alerts_on_a_retry_and_the_worker_counts_such_times(rig):
+    rig.send_raw([post(id="1", text="gloom", time="marmalade")], partition=0)
+    rejection = Rejection(rejection_id(rig.topics.identity("posts"), 0, 0), "the time", "a", 0, 0)
+    with Monitor(rig.bundle, db=rig.urls["db"], run=rig.name) as monitor, rig.ledger.begin() as connection:
+        store_rejections(connection, monitor.run, [rejection], (), 0)
+    worker = rig.watched_worker("--retry-rejected").says('tried 1 rejected message again"')
+    worker.says("1 message so far had an unreadable time")
+    assert rig.settle().items() >= {"posts": 1, "alerts": 1, "rejected": 0}.items()
+    until(lambda: worker.metrics()["unreadable_time_total"] == 2, 20)  # retried, and then read as a repeat
+    assert "marmalade" not in worker.log.read_text()
 
 
 ROWS = [

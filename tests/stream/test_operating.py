@@ -107,7 +107,8 @@ def test_a_shadow_alerts_nobody_until_it_is_promoted_and_then_nobody_twice(rig, 
     shadow = rig.worker(*second, "--shadow").ready()
     assert rig.settle(successor).items() >= {"role": "shadow", "posts": 3, "alerts": 2}.items()
     assert sorted(alert["subject"] for alert in rig.read("decisions")) == ["both", "old"]
-    assert command("promote", "--run", successor, "--json").json["alerts"] == 1
+    promoted = command("promote", "--run", successor, "--json").json
+    assert (promoted["alerts"], promoted["warnings"]) == (1, [])
     assert shadow.stop() == 0  # a post that the old run has not read counts as news, so let it read first
     rig.send([Post("old", "drizzle", "2"), Post("later", "drizzle", "1"), Post("too late", "gloom", "1")])
     rig.settle()
