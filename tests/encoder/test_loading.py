@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -215,3 +216,18 @@ def test_a_gpu_without_its_extra_is_said_to_be_idle(monkeypatch, caplog):
     assert ".[gpu]" in caplog.text
     with pytest.raises(InputError, match="needs the extra gpu"):
         device.choose_device("cuda")
+
+
+def test_an_encoder_works_on_after_a_fork_and_lets_the_child_end(tiny_encoder):
+    script = f"""
+import os, signal, sys
+from earlyrisk.models.encoder import EncoderSpec, load_encoder
+encoder = load_encoder(EncoderSpec({str(tiny_encoder)!r}), "cpu")
+texts = ["a calm day " * count for count in range(30)]
+expected = encoder.embed(texts).vectors
+if not (child := os.fork()):
+    signal.alarm(60)
+    sys.exit(int((encoder.embed(texts).vectors != expected).any()))
+assert os.waitpid(child, 0)[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True)

@@ -56,7 +56,7 @@ def test_a_real_encoder_stays_close_to_float32_and_does_run_in_int8():
         (ours * theirs).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1)
     ).min() > 0.995
     # OpenVINO falls back to float32 without a word if it does not recognise the graph.
-    nodes = [node.get_rt_info() for node in fast.network._compiled.get_runtime_model().get_ops()]
+    nodes = [node.get_rt_info() for node in fast.network._cores.compiled.get_runtime_model().get_ops()]
     products = [node for node in nodes if node["layerType"].astype(str) in ("FullyConnected", "Convolution")]
     assert {node["runtimePrecision"].astype(str) for node in products} <= {"u8", "i8"}
     assert len(products) == 36

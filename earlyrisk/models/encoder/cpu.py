@@ -1,12 +1,15 @@
 """The encoder on a CPU. Segments lie end to end in batches, which the cores take in turn."""
 
+import ctypes
 import logging
 import os
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from math import ceil
 from threading import local
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from joblib import cpu_count
@@ -33,6 +36,28 @@ class _Batch(NamedTuple):
     segments: list[Tokens]
 
 
+class _Cores:
+    """A compiled graph, and a thread for each batch that it runs at once."""
+
+    def __init__(self, graph: Model, halves: bool) -> None:
+        self.compiled = compile_graph(graph, thread_count(), halves)
+        self.streams = self.compiled.get_property("NUM_STREAMS")
+        self.pool, self._own = ThreadPoolExecutor(self.streams, "encoder"), local()
+        weakref.finalize(self, _keep_if_inherited, self.compiled, os.getpid())
+
+    def infer(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
+        """The result lasts until this thread's next call."""
+        if not hasattr(self._own, "request"):
+            self._own.request = self.compiled.create_infer_request()
+        return self._own.request.infer(inputs, share_inputs=True, share_outputs=True)[0][0]
+
+
+def _keep_if_inherited(compiled: object, maker: int) -> None:
+    """Freeing it after a fork would wait for ever, for threads that only the parent has."""
+    if os.getpid() != maker:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(compiled))
+
+
 class CpuNetwork:
     def __init__(
         self, weights: Weights, pooling: Output, exact: bool, samples: Sequence[Tokens] | None = None
@@ -42,26 +67,31 @@ class CpuNetwork:
         self._bias = weights.position_bias
         if self._bias is not None:
             self._bias = np.pad(self._bias, [(0, 0), (0, _LANES), (0, _LANES)])
-        first_only = pooling == "cls"
-        self._compiled = (
-            self._in_int8(weights, first_only, samples) if samples and not exact else None
-        ) or compile_graph(build(weights, Floating(), first_only), thread_count(), halves=not exact)
-        self._streams = self._compiled.get_property("NUM_STREAMS")
-        self._pool, self._own = ThreadPoolExecutor(self._streams, "encoder"), local()
+        if not (samples and not exact and self._try_int8(weights, samples)):
+            self._use(build(weights, Floating(), pooling == "cls"), halves=not exact)
+
+    def _use(self, graph: Model, halves: bool) -> None:
+        # A fork copies no threads, so each process compiles the graph for itself.
+        self._by_process = cache(lambda _: _Cores(graph, halves))
+        self._by_process(os.getpid())
+
+    @property
+    def _cores(self) -> _Cores:
+        return self._by_process(os.getpid())
 
     def run(self, groups: Iterable[Sequence[Tokens]]) -> np.ndarray:
         """Return each segment's vector. The cores work on one group while the next is tokenised."""
-        results = self._pool.map(self._forward, self._batches(groups))
+        results = self._cores.pool.map(self._forward, self._batches(groups))
         rows, vectors = (np.concatenate(parts) for parts in zip(*results, strict=True))
         return vectors[np.argsort(rows, kind="stable")]
 
     def _batches(self, groups: Iterable[Sequence[Tokens]]) -> Iterator[_Batch]:
         """Yield batches of similar segments and of similar work, so that the cores finish together."""
-        done = 0
+        done, streams = 0, self._cores.streams
         for group in groups:
             lengths = _lengths(group)
             order = np.argsort(-lengths, kind="stable")
-            count = self._streams * ceil(lengths.sum() / BATCH_TOKENS / self._streams)
+            count = streams * ceil(lengths.sum() / BATCH_TOKENS / streams)
             turns = (np.cumsum(lengths[order]) - lengths[order] / 2) * count // lengths.sum()
             for share in np.split(order, np.flatnonzero(np.diff(turns)) + 1):
                 while len(share):  # attention pads all to the longest, so that one takes few others along
@@ -70,11 +100,7 @@ class CpuNetwork:
             done += len(group)
 
     def _forward(self, batch: _Batch) -> tuple[np.ndarray, np.ndarray]:
-        if not hasattr(self._own, "request"):
-            self._own.request = self._compiled.create_infer_request()
-        self._own.request.start_async(self._inputs(batch.segments), share_inputs=True)
-        self._own.request.wait()
-        states, lengths = self._own.request.get_output_tensor().data[0], _lengths(batch.segments)
+        states, lengths = self._cores.infer(self._inputs(batch.segments)), _lengths(batch.segments)
         if self._pooling == "cls":
             return batch.rows, states.copy()
         if self._pooling == "none":
@@ -95,19 +121,18 @@ class CpuNetwork:
             mask = mask + self._bias[:, :length, :length]
         return [summed[None], np.cumsum(real, dtype=np.int32).reshape(real.shape) - 1, mask, places]
 
-    def _in_int8(self, weights: Weights, first_only: bool, samples: Sequence[Tokens]) -> Any:
-        """Return the compiled graph, or None if this encoder or this CPU's kernels do badly in int8."""
-        inputs, count, watched = self._inputs(samples), _lengths(samples).sum(), Floating()
-        graph = build(weights, watched, first_only)
+    def _try_int8(self, weights: Weights, samples: Sequence[Tokens]) -> bool:
+        """Return False if this encoder, or this CPU's kernels, do badly in int8."""
+        inputs, count, first_only = self._inputs(samples), _lengths(samples).sum(), self._pooling == "cls"
+        graph = build(weights, watched := Floating(), first_only)
         graph = Model([*graph.get_results(), *map(ops.result, watched.inputs)], graph.get_parameters())
         # One thread, because a last bit here tips the rounding of weights.
         exact, *seen = (rows[0, :count] for rows in compile_graph(graph, 1, halves=False)(inputs).to_tuple())
-        compiled = compile_graph(build(weights, Int8(seen), first_only), thread_count(), halves=False)
-        error = np.linalg.norm(compiled.create_infer_request().infer(inputs)[0][0, :count] - exact)
-        if error <= _WORST_ERROR * np.linalg.norm(exact):
-            return compiled
+        self._use(build(weights, Int8(seen), first_only), halves=False)
+        if np.linalg.norm(self._cores.infer(inputs)[:count] - exact) <= _WORST_ERROR * np.linalg.norm(exact):
+            return True
         log.warning("int8 is too coarse for this encoder on this CPU, so it runs in floating point")
-        return None
+        return False
 
 
 def thread_count() -> int:
