@@ -7,7 +7,9 @@ from itertools import groupby
 from earlyrisk.text.clean import Rewrite
 from earlyrisk.text.normalise import locate, plain
 
-OWN_WORDS = 1  # bundles record it: raise it whenever `own_words` or `passages` returns something else
+OWN_WORDS = 1  # bundles record it: raise it whenever ordinary text gives other words or passages
+
+_COMBINING = re.compile("[\u0300-\u036f]+")  # that strike letters through, underline them or pile up on them
 
 _MARK = r">(?![._]?<|[:=!\d])"  # not a face, a spoiler or a comparison
 _OPEN = r"(?:\[quote\b[^\]\n]{0,200}\]|<blockquote\b[^>\n]{0,200}>)"
@@ -91,7 +93,11 @@ def _split(letters: str) -> str:
     return " ".join(words) if not letters and set(words) & set(_SENSITIVE) else ""
 
 
-_REWRITES = Rewrite(_QUOTED, lambda _: " "), Rewrite(_ODD, lambda odd: _undisguise(odd[0], odd["gap"]))
+_REWRITES = (
+    Rewrite(_COMBINING, lambda _: ""),
+    Rewrite(_QUOTED, lambda _: " "),
+    Rewrite(_ODD, lambda odd: _undisguise(odd[0], odd["gap"])),
+)
 
 
 def own_words(post: str) -> str:

@@ -41,6 +41,8 @@ def test_what_a_writer_quotes_is_not_theirs(post, own):
         ("d y i n g", "dying"),
         ("diiiie", "die"),
         ("kіll", "kill"),  # a Cyrillic letter
+        ("".join(f"{letter}\u0336" for letter in "kill myself"), "kill myself"),  # struck through
+        ("".join(f"{letter}\u0301\u0316" for letter in "k1ll"), "kill"),
         ("#endmylife", "end my life"),
         ("#CantGoOnLikeThis", "cant go on like this"),
     ],
