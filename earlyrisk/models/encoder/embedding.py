@@ -71,19 +71,18 @@ def load_encoder(
     device, deltas = choose_device(device), deltas or {}
     checkpoint = find_checkpoint(spec)
     if not has_fast_path(checkpoint.config()):
-        auto = import_extra("earlyrisk.models.encoder.auto").AutoNetwork(
-            checkpoint.folder, spec, device, deltas
-        )
+        module = import_extra("earlyrisk.models.encoder.auto", f"{spec.name} has no fast path")
+        auto = module.AutoNetwork(checkpoint.folder, spec, device, deltas)
         spec = msgspec.structs.replace(checkpoint.spec, window=auto.window)
         segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
         return Encoder(spec, _identity(spec, deltas), auto.dim, device, segmenter, auto, "exact")
-    tensors = name_tensors(checkpoint.tensors(), deltas)
+    tokenizer, tensors = checkpoint.tokenizer(), name_tensors(checkpoint.tensors(), deltas)
     try:
         weights = arrange(checkpoint.config(), tensors, spec.window, spec.layers)
     except KeyError as error:
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
     spec = msgspec.structs.replace(checkpoint.spec, window=weights.window)
-    segmenter = Segmenter(checkpoint.tokenizer(), spec.window)
+    segmenter = Segmenter(tokenizer, spec.window)
     network = load_network(weights, spec.pooling, device, spec.exact, segmenter if int8 else None)
     precision: Precision = (
         "exact" if _is_exact(spec.exact) else "int8" if int8 and device == "cpu" else "half"
