@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 
 from earlyrisk.models.bundle import check_cleaning
 from earlyrisk.models.encoder import Embedded, EncoderSpec
+from earlyrisk.models.encoder.graph import has_bfloat16
 from earlyrisk.models.hashed import features, ngram_logits
 from earlyrisk.models.screening import model as screening
 from earlyrisk.models.screening.heads import (
@@ -244,6 +245,7 @@ def _logit(classes: np.ndarray, letters: str) -> np.ndarray:
 def load(folder: Path, config: Mapping[str, Any], device: str | None) -> Cascade:
     parsed = msgspec.convert(config, Config)
     check_cleaning(folder, parsed.own_words, OWN_WORDS)
-    reader, head = screening.load_tuned(folder / READER, parsed.reader, device, int8=False)
+    # In int8 the reader moves scores twice as far as in bfloat16. In float32 it would be far slower.
+    reader, head = screening.load_tuned(folder / READER, parsed.reader, device, int8=not has_bfloat16())
     gates = {name: array.astype(np.float32) for name, array in load_file(folder / GATES).items()}
     return Cascade(screening.load(folder, parsed.base, device), reader, head | gates, parsed)

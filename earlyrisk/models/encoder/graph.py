@@ -1,7 +1,6 @@
 """The encoder's layers as an OpenVINO graph, built with no file and no exporter."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -13,8 +12,7 @@ from earlyrisk.models.encoder.weights import Affine, Weights, steady_product
 Node = Any  # OpenVINO's annotations do not admit the arrays and nodes that its operators take
 Source = Literal["norm", "attention", "gelu"]  # what a projection reads the output of
 
-_STREAMS = 8  # the most batches at once: further cores share them
-_NARROW = 384  # a wider encoder's weights outgrow the cache, so two cores do better to share each batch
+_STREAMS = 8  # the most batches at once. Cores that share one wait for each other, so only further ones do
 
 
 class Arithmetic(Protocol):
@@ -89,18 +87,20 @@ def build(weights: Weights, arithmetic: Arithmetic, first_only: bool = False) ->
     return Model([ops.add(ops.multiply(states, norm.weight), norm.bias)], [summed, spread, mask, places])
 
 
+def has_bfloat16() -> bool:
+    return "BF16" in Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
 def compile_graph(graph: Model, threads: int, halves: bool) -> Any:
     """With `halves`, floating-point products run in bfloat16 on a CPU that has it."""
-    core, team = Core(), 1 if graph.input(0).partial_shape[-1].get_length() <= _NARROW else 2
-    halves = halves and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     settings = {
-        "INFERENCE_PRECISION_HINT": "bf16" if halves else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if halves and has_bfloat16() else "f32",
         "INFERENCE_NUM_THREADS": threads,
-        "NUM_STREAMS": min(ceil(threads / team), _STREAMS),
+        "NUM_STREAMS": min(threads, _STREAMS),
         "ENABLE_HYPER_THREADING": True,
         "ENABLE_CPU_PINNING": False,  # two workers on one machine would pin themselves to the same cores
     }
-    return core.compile_model(graph, "CPU", settings)
+    return Core().compile_model(graph, "CPU", settings)
 
 
 def reshape(rows: Node, *shape: int) -> Node:
