@@ -16,7 +16,7 @@ from joblib import cpu_count
 from openvino import Model
 from openvino import opset13 as ops
 
-from earlyrisk.models.encoder.graph import Floating, build, compile_graph
+from earlyrisk.models.encoder.graph import LANES, Floating, build, compile_graph
 from earlyrisk.models.encoder.int8 import Int8
 from earlyrisk.models.encoder.spec import Output
 from earlyrisk.models.encoder.weights import Tokens, Weights
@@ -24,9 +24,6 @@ from earlyrisk.models.encoder.weights import Tokens, Weights
 log = logging.getLogger(__name__)
 
 BATCH_TOKENS = 512  # enough to pay for reading the weights, few enough to stay in the cache
-# Sizes are rounded up to whole vector registers. Then a segment's sums are taken in the same order in any
-# batch, and there are few shapes to compile kernels for.
-_LANES = 16
 _HIDDEN = -1e4  # added to the attention for padding
 _WORST_ERROR = 0.25  # of int8, relative to the tokens' states; about 0.05 is usual
 
@@ -66,7 +63,7 @@ class CpuNetwork:
         self._words, self._positions, self._pooling = weights.words, weights.positions, pooling
         self._bias = weights.position_bias
         if self._bias is not None:
-            self._bias = np.pad(self._bias, [(0, 0), (0, _LANES), (0, _LANES)])
+            self._bias = np.pad(self._bias, [(0, 0), (0, LANES), (0, LANES)])
         if not (samples and not exact and self._try_int8(weights, samples)):
             self._use(build(weights, Floating(), pooling == "cls"), halves=not exact)
 
@@ -102,7 +99,7 @@ class CpuNetwork:
     def _forward(self, batch: _Batch) -> tuple[np.ndarray, np.ndarray]:
         states, lengths = self._cores.infer(self._inputs(batch.segments)), _lengths(batch.segments)
         if self._pooling == "cls":
-            return batch.rows, states.copy()
+            return batch.rows, states[: len(lengths)].copy()
         if self._pooling == "none":
             return np.repeat(batch.rows, lengths), states[: lengths.sum()].copy()
         return batch.rows, np.stack([own.mean(0) for own in np.split(states, np.cumsum(lengths))[:-1]])
@@ -119,7 +116,9 @@ class CpuNetwork:
         mask = np.where(real, 0, np.float32(_HIDDEN))[:, None, None]
         if self._bias is not None:
             mask = mask + self._bias[:, :length, :length]
-        return [summed[None], np.cumsum(real, dtype=np.int32).reshape(real.shape) - 1, mask, places]
+        spread = np.cumsum(real, dtype=np.int32).reshape(real.shape) - 1
+        firsts = [np.resize(spread[:, 0], _rounded(len(segments)))] if self._pooling == "cls" else []
+        return [summed[None], spread, mask, places, *firsts]
 
     def _try_int8(self, weights: Weights, samples: Sequence[Tokens]) -> bool:
         """Return False if this encoder, or this CPU's kernels, do badly in int8."""
@@ -146,4 +145,4 @@ def _lengths(segments: Sequence[Tokens]) -> np.ndarray:
 
 
 def _rounded(size: int) -> int:
-    return size + -size % _LANES
+    return size + -size % LANES

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 from openvino import Model
 from openvino import opset13 as ops
 
-from earlyrisk.models.encoder.graph import Node, Source, compile_graph, constant, reshape
+from earlyrisk.models.encoder.graph import LANES, Node, Source, compile_graph, constant, reshape
 from earlyrisk.models.encoder.weights import Affine, steady_product
 
 # Invented text, which shows where an encoder's activations are large.
@@ -90,12 +91,15 @@ def _multiply(rows: Node, rounded: np.ndarray, sizes: np.ndarray) -> Node:
 
 
 def _convolve(rows: Node, rounded: np.ndarray, sizes: np.ndarray) -> Node:
-    """The same product, with each token as an image of one pixel."""
-    pixels, kernels = reshape(rows, -1, rounded.shape[1], 1, 1), rounded[..., None, None]
-    product = ops.convolution(
-        pixels, _restore(kernels, sizes[..., None, None]), [1, 1], [0, 0], [0, 0], [1, 1]
-    )
-    return reshape(product, 1, -1, len(rounded))
+    """The same product, with each token as a pixel. A kernel reads the weights once for each image."""
+    ones, zeros, side = [1, 1], [0, 0], isqrt(LANES)
+    # Pooling one pixel changes no value. But OpenVINO then keeps a pixel's channels together, as rows do,
+    # so that making the images and taking them apart are plain copies.
+    tiles = ops.max_pool(reshape(rows, -1, LANES * rounded.shape[1], 1, 1), ones, ones, zeros, zeros, ones)
+    images = ops.depth_to_space(tiles.output(0), "blocks_first", side)
+    kernels = _restore(rounded[..., None, None], sizes[..., None, None])
+    product = ops.convolution(images, kernels, ones, zeros, zeros, ones)
+    return reshape(ops.space_to_depth(product, "blocks_first", side), 1, -1, len(rounded))
 
 
 def _restore(rounded: np.ndarray, sizes: np.ndarray) -> Node:
