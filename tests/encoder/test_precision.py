@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from earlyrisk.models.encoder import EncoderSpec, load_encoder
-from earlyrisk.models.encoder.graph import Model, compile_graph, ops
+from earlyrisk.models.encoder.graph import LANES, Model, compile_graph, ops
 from earlyrisk.models.encoder.int8 import Int8, round_weights
 from earlyrisk.models.encoder.weights import Affine
 
@@ -35,7 +35,7 @@ def test_the_largest_bytes_saturate_no_pair_of_weights(inputs):
 
 
 def test_a_loud_channel_costs_the_others_little():
-    samples, inputs = normal(2, 50, 96) / 3, normal(3, 20, 96) / 3
+    samples, inputs = normal(2, 50, 96) / 3, normal(3, 2 * LANES, 96) / 3
     plain = error(samples, inputs, "norm").mean()
     samples[0, 5] = inputs[0, 5] = 9
     assert error(samples, inputs, "norm").mean() < 1.2 * plain
@@ -44,7 +44,7 @@ def test_a_loud_channel_costs_the_others_little():
 @pytest.mark.parametrize("source", ["attention", "gelu"])
 @pytest.mark.parametrize("size", [0, 1, 1000])
 def test_unbounded_inputs_far_from_the_samples_are_not_clipped(size, source):
-    inputs = (normal(3, 20, 96) * size).clip(min=-0.17 if source == "gelu" else None)
+    inputs = (normal(3, 2 * LANES, 96) * size).clip(min=-0.17 if source == "gelu" else None)
     assert error(normal(2, 50, 96), inputs, source).max() < 0.2 + 2 * size
 
 

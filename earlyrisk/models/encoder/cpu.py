@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 BATCH_TOKENS = 512  # enough to pay for reading the weights, few enough to stay in the cache
 _HIDDEN = -1e4  # added to the attention for padding
 _WORST_ERROR = 0.25  # of int8, relative to the tokens' states; about 0.05 is usual
+_TRIED = 2  # of the samples show that error
 
 
 class _Batch(NamedTuple):
@@ -122,16 +123,23 @@ class CpuNetwork:
 
     def _try_int8(self, weights: Weights, samples: Sequence[Tokens]) -> bool:
         """Return False if this encoder, or this CPU's kernels, do badly in int8."""
-        inputs, count, first_only = self._inputs(samples), _lengths(samples).sum(), self._pooling == "cls"
-        graph = build(weights, watched := Floating(), first_only)
-        graph = Model([*graph.get_results(), *map(ops.result, watched.inputs)], graph.get_parameters())
-        # One thread, because a last bit here tips the rounding of weights.
-        exact, *seen = (rows[0, :count] for rows in compile_graph(graph, 1, halves=False)(inputs).to_tuple())
+        first_only, tried = self._pooling == "cls", samples[:_TRIED]
+        exact, *seen = self._observe(weights, samples)
         self._use(build(weights, Int8(seen), first_only), halves=False)
-        if np.linalg.norm(self._cores.infer(inputs)[:count] - exact) <= _WORST_ERROR * np.linalg.norm(exact):
+        exact = exact[: len(tried) if first_only else _lengths(tried).sum()]
+        error = self._cores.infer(self._inputs(tried))[: len(exact)] - exact
+        if np.linalg.norm(error) <= _WORST_ERROR * np.linalg.norm(exact):
             return True
         log.warning("int8 is too coarse for this encoder on this CPU, so it runs in floating point")
         return False
+
+    def _observe(self, weights: Weights, samples: Sequence[Tokens]) -> list[np.ndarray]:
+        """Return the result in float32, and then what each projection read."""
+        graph = build(weights, watched := Floating(), self._pooling == "cls")
+        graph = Model([*graph.get_results(), *map(ops.result, watched.inputs)], graph.get_parameters())
+        # One thread, because a last bit here tips the rounding of weights.
+        outputs = compile_graph(graph, 1, halves=False)(self._inputs(samples))
+        return [rows[0, : _lengths(samples).sum()] for rows in outputs.to_tuple()]
 
 
 def thread_count() -> int:

@@ -83,11 +83,13 @@ def load_encoder(
         raise InputError(f"the encoder in {checkpoint.folder} lacks {error}") from None
     spec = msgspec.structs.replace(checkpoint.spec, window=weights.window)
     segmenter = Segmenter(tokenizer, spec.window)
+    identity = _identity(spec, deltas)
+    del deltas, tensors  # the next step needs the most memory
     network = load_network(weights, spec.pooling, device, spec.exact, segmenter if int8 else None)
     precision: Precision = (
         "exact" if _is_exact(spec.exact) else "int8" if int8 and device == "cpu" else "half"
     )
-    return Encoder(spec, _identity(spec, deltas), weights.dim, device, segmenter, network, precision)
+    return Encoder(spec, identity, weights.dim, device, segmenter, network, precision)
 
 
 def load_network(
