@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,8 @@ def test_an_installed_package_runs_the_main_job(repository, tmp_path, source):
     package = next(tmp_path.glob("*.whl"), f"git+{repository.as_uri()}")
     call(UV, "venv", "-q", "--python", sys.executable, "env")
     call(UV, "pip", "install", "-q", "--python", "env", "--constraint", ROOT / "constraints.txt", package)
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert call("env/bin/earlyrisk", "--version").decode() == f"{version}\n"
     shutil.copytree(ROOT / "docs" / "demo", tmp_path / "demo")
     summary = json.loads(call("env/bin/earlyrisk", "run", "demo/posts.jsonl", "--json"))
     assert summary["metrics"]["f1"] > summary["baselines"]["alert everyone"]["f1"]

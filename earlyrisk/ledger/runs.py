@@ -155,7 +155,7 @@ def _check_resumable(
     for differs, began in (
         (
             run.model_hash != model_hash,
-            f"another model, or other code, weights or attributes ({run.model}, {run.model_hash[:8]})",
+            f"another --model, or other code, weights or attributes ({run.model}, {run.model_hash[:8]})",
         ),
         (run.policy != policy, f"the policy {run.policy}"),
         (stream not in (None, run.stream), f"the stream {run.stream}"),

@@ -39,6 +39,13 @@ def test_the_default_bundle_passes_the_behaviour_suite(default, monkeypatch):
     assert max(shift.most for shift in found.retypings.values()) < 0.01
 
 
+def test_length_alone_does_not_make_a_post_severe(default):
+    tea = "We walked to the shop and bought some tea. "
+    long, longer = (reading.signals for reading in default.model.base.read([tea * 150, tea * 600]))
+    assert long.severity == longer.severity == 0
+    assert longer.stress == pytest.approx(long.stress, rel=0.2)
+
+
 def test_the_evidence_of_a_long_post_is_the_passage_with_the_statement(default):
     text = " 😀 https://example.org/a ".join([*SUITE.harmless * 3, INTENT, *SUITE.harmless * 3])
     with Monitor(default) as monitor:

@@ -20,6 +20,10 @@ FOCUS = "focus"  # it is about the writer, more than about the reader
 STATEMENTS = (OWN, CURRENT)  # one segment suffices for these; the other heads judge the whole post
 SIGNALS = ("depression", "stress", "severity")
 
+# The n-grams' logits grow with the root of a post's length, and would at last outweigh the network. So they
+# stop growing at about 1,000 words, which 1% of the training posts exceed.
+_MOST_NGRAMS = 2000
+
 
 def layer_sizes(heads: Mapping[str, int], dim: int, width: int) -> dict[str, tuple[int, int]]:
     """Return the inputs and outputs of each layer. `heads` gives each head's number of logits."""
@@ -74,9 +78,10 @@ def signal_probabilities(
     if not logits:
         return {}
     hashed = features(texts, len(weights[f"{next(iter(logits))}/ngrams"]))
+    excess = np.bincount(hashed[0], minlength=len(texts)).clip(min=_MOST_NGRAMS)[:, None] / _MOST_NGRAMS
     found = {}
     for signal, own in logits.items():
-        ngrams = ngram_logits(hashed, weights[f"{signal}/ngrams"], len(texts))
+        ngrams = ngram_logits(hashed, weights[f"{signal}/ngrams"], len(texts)) / np.sqrt(excess)
         mixed = np.hstack([own, ngrams]) @ weights[f"{signal}/mix"] + weights[f"{signal}/offset"]
         found[signal] = level_probabilities(mixed)
     return found
