@@ -37,6 +37,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _LEDGER_LOCK = 0x6561726C79  # Postgres advisory lock: shared by commits, exclusive for migrations and erasure
+_BUSY_SECONDS = 60  # that SQLite waits for another writer
 _ALEMBIC = Lock()  # its `op` and `context` are global to the process, whichever ledger is migrated
 
 
@@ -153,12 +154,14 @@ def _sqlite(url: URL, create: bool) -> Engine:
                 raise NoLedgerError(f"there is no ledger at {path}: check --db")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
-        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 60})
+        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
 
     @event.listens_for(engine, "connect")
     def configure(driver: sqlite3.Connection, _: object) -> None:
         driver.isolation_level = None  # `begin` below starts transactions, so that they cover DDL and reads
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        if driver.execute("PRAGMA journal_mode").fetchall() != [("wal",)]:
+            _switch_to_wal(driver)
+        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
             driver.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")
@@ -167,6 +170,17 @@ def _sqlite(url: URL, create: bool) -> Engine:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     return engine
+
+
+def _switch_to_wal(driver: sqlite3.Connection) -> None:
+    """For this one statement, SQLite fails at once beside another writer, whatever its timeout."""
+    from tenacity import Retrying, retry_if_exception_message, stop_after_delay, wait_random
+
+    busy = retry_if_exception_message("database is locked")
+    patiently = Retrying(
+        retry=busy, stop=stop_after_delay(_BUSY_SECONDS), wait=wait_random(0, 0.1), reraise=True
+    )
+    patiently(driver.execute, "PRAGMA journal_mode=WAL")
 
 
 def _migrate(engine: Engine, create: bool) -> None:

@@ -1,8 +1,11 @@
 import json
 import random
+import sqlite3
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
+from threading import Timer
 
 import pytest
 from sqlalchemy import text
@@ -213,6 +216,14 @@ def test_threads_make_monitors_at_once(tmp_path, files):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(alerts, files)) == [[False, True]] * 4
+
+
+def test_a_new_ledger_waits_for_another_program_that_is_making_it(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "new.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        Timer(0.3, other.rollback).start()
+        with scripted(db=tmp_path / "new.db") as monitor:
+            assert monitor.feed(Post("a", "0.9"))[0].alert
 
 
 def test_threads_that_feed_one_monitor_take_turns():

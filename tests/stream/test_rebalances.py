@@ -29,8 +29,9 @@ def test_a_worker_paused_past_its_session_changes_nothing_when_it_resumes(rig, s
     until(lambda: psutil.Process(paused.pid).status() == psutil.STATUS_STOPPED)
     successor = rig.worker()
     rig.settle()
+    said = paused.log.read_text().count("reading partitions")  # it may have been paused before it could
     paused.send_signal(signal.SIGCONT)
-    paused.says("reading partitions", times=2)
+    paused.says("reading partitions", times=said + 1)
     assert successor.stop() == 0
     later = list(invent(200, 40, seed=1))
     rig.send(later)
