@@ -124,7 +124,7 @@ class CpuNetwork:
     def _try_int8(self, weights: Weights, samples: Sequence[Tokens]) -> bool:
         """Return False if this encoder, or this CPU's kernels, do badly in int8."""
         first_only, tried = self._pooling == "cls", samples[:_TRIED]
-        exact, *seen = self._observe(weights, samples)
+        exact, *seen = self._observe(weights, samples, first_only)
         self._use(build(weights, Int8(seen), first_only), halves=False)
         exact = exact[: len(tried) if first_only else _lengths(tried).sum()]
         error = self._cores.infer(self._inputs(tried))[: len(exact)] - exact
@@ -133,13 +133,14 @@ class CpuNetwork:
         log.warning("int8 is too coarse for this encoder on this CPU, so it runs in floating point")
         return False
 
-    def _observe(self, weights: Weights, samples: Sequence[Tokens]) -> list[np.ndarray]:
+    def _observe(self, weights: Weights, samples: Sequence[Tokens], first_only: bool) -> list[np.ndarray]:
         """Return the result in float32, and then what each projection read."""
-        graph = build(weights, watched := Floating(), self._pooling == "cls")
+        graph = build(weights, watched := Floating(), first_only)
         graph = Model([*graph.get_results(), *map(ops.result, watched.inputs)], graph.get_parameters())
         # One thread, because a last bit here tips the rounding of weights.
         outputs = compile_graph(graph, 1, halves=False)(self._inputs(samples))
-        return [rows[0, : _lengths(samples).sum()] for rows in outputs.to_tuple()]
+        count = _lengths(samples).sum()
+        return [rows[0, :count] for rows in outputs.to_tuple()]
 
 
 def thread_count() -> int:

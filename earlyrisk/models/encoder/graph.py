@@ -40,7 +40,7 @@ def constant(array: np.ndarray) -> Node:
     return ops.constant(np.ascontiguousarray(array), shared_memory=True)
 
 
-def build(weights: Weights, arithmetic: Arithmetic, few: bool = False) -> Model:
+def build(weights: Weights, arithmetic: Arithmetic, first_only: bool = False) -> Model:
     """Return everything between the sum of the embeddings and the last layer's states.
 
     Segments lie end to end, and are padded for attention alone. The inputs are:
@@ -49,15 +49,15 @@ def build(weights: Weights, arithmetic: Arithmetic, few: bool = False) -> Model:
     - the token at each padded place, [segments, length];
     - what to add to the attention that a place gets, [segments, 1 or heads, 1 or length, length];
     - each token's place, [tokens];
-    - the tokens to return, [wanted], which only a graph with `few` takes.
+    - with `first_only`, each segment's first token, [firsts].
 
-    The output is [1, tokens, dim], or [1, wanted, dim]. Every size but `segments` is a multiple of `LANES`.
+    The output is [1, tokens, dim], or [1, firsts, dim]. Every size but `segments` is a multiple of `LANES`.
 
     A layer norm's weight and bias move into whatever reads it. So the projections read plainly normalised
     states, whose range is known.
     """
     summed = ops.parameter([1, -1, weights.dim], np.float32)
-    spread, places, wanted = (ops.parameter(shape, np.int32) for shape in ([-1, -1], [-1], [-1]))
+    spread, places, firsts = (ops.parameter(shape, np.int32) for shape in ([-1, -1], [-1], [-1]))
     plain = weights.position_bias is None
     mask = ops.parameter([-1, 1, 1, -1] if plain else [-1, weights.heads, -1, -1], np.float32)
     size = weights.dim // weights.heads
@@ -82,13 +82,13 @@ def build(weights: Weights, arithmetic: Arithmetic, few: bool = False) -> Model:
     states, norm = normalise(summed), weights.norm
     for layer in weights.layers:
         context = ops.gather(attend(states, _after(norm, layer.qkv)), places, 1)
-        if few and layer is weights.layers[-1]:  # nothing reads the other tokens again
-            context, states = (ops.gather(rows, wanted, 1) for rows in (context, states))
+        if first_only and layer is weights.layers[-1]:  # nothing reads the other tokens again
+            context, states = (ops.gather(rows, firsts, 1) for rows in (context, states))
         states, norm = add_to(states, norm, context, layer.out, "attention"), layer.attention_norm
         (inner,) = arithmetic.project(states, [_after(norm, layer.up)], "norm")
         inner = ops.gelu(inner, "erf")
         states, norm = add_to(states, norm, inner, layer.down, "gelu"), layer.output_norm
-    inputs = [summed, spread, mask, places, *[wanted] * few]
+    inputs = [summed, spread, mask, places] + ([firsts] if first_only else [])
     return Model([ops.add(ops.multiply(states, norm.weight), norm.bias)], inputs)
 
 
